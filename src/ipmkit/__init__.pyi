@@ -1,0 +1,33 @@
+from . import kernels as kernels
+from .distances.best_bandwidth import best_bandwidth as best_bandwidth
+from .distances.best_judge import best_judge as best_judge
+from .distances.best_ramp import best_ramp as best_ramp
+from .distances.cdf_gap import cdf_gap as cdf_gap
+from .distances.cka import cka as cka
+from .distances.divergences import chi2 as chi2
+from .distances.divergences import divergence as divergence
+from .distances.divergences import hellinger as hellinger
+from .distances.divergences import jensen_shannon as jensen_shannon
+from .distances.divergences import kl as kl
+from .distances.dudley import dudley as dudley
+from .distances.energy import energy as energy
+from .distances.hsic import hsic as hsic
+from .distances.kolmogorov import kolmogorov as kolmogorov
+from .distances.mmd import mmd as mmd
+from .distances.mmd import mmd_sweep as mmd_sweep
+from .distances.pairwise import pairwise as pairwise
+from .distances.result import Distance as Distance
+from .distances.sliced import sliced_wasserstein as sliced_wasserstein
+from .distances.total_variation import total_variation as total_variation
+from .distances.wasserstein import wasserstein as wasserstein
+from .inference.closer import closer as closer
+from .inference.independence import independence_test as independence_test
+from .inference.lower_bound import lower_bound as lower_bound
+from .inference.one_sample import one_sample_test as one_sample_test
+from .inference.two_sample import two_sample_test as two_sample_test
+from .judges.gap import gap as gap
+from .judges.ramp import Ramp as Ramp
+from .measures.discrete import Discrete as Discrete
+from .tables.compare import compare as compare
+
+__version__: str

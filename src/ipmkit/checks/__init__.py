@@ -1,0 +1,1 @@
+"""Closed forms and identities, recomputed by a second route."""

@@ -1,0 +1,1 @@
+"""One file for each distance: pick the method, wrap the result."""

@@ -1,0 +1,1 @@
+"""Kernel sums by tiles. Arrays in, arrays out."""

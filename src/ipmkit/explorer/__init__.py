@@ -1,0 +1,1 @@
+"""The interactive page. It draws; it computes nothing itself."""

@@ -1,0 +1,1 @@
+"""Which rows may be swapped, p-values and intervals."""

@@ -1,0 +1,1 @@
+"""Callable witnesses, and the gap that a judge earns."""

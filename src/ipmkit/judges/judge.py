@@ -1,0 +1,29 @@
+"""What every witness on numbers has in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Floats
+
+
+class Judge(ABC):
+    """A function that scores outcomes. Call it on anything that a sample may be."""
+
+    space: Space
+
+    @abstractmethod
+    def score(self, points: Floats) -> Floats:
+        """One float64 score for each row of checked (n, d) coordinates."""
+
+    @property
+    def breakpoints(self) -> Floats:
+        """Coordinates on the line where the score jumps or bends, to guide quadrature."""
+        return np.empty(0)
+
+    def __call__(self, points: Any) -> Any:
+        encoded, shape = self.space.encode(points)
+        scores = self.score(encoded) if len(encoded) else np.empty(0)
+        return scores.reshape(shape)[()]

@@ -1,0 +1,1 @@
+"""Kernel formulas, each written once for every array library."""

@@ -1,0 +1,1 @@
+"""Closed forms and checked quadrature for named distributions."""

@@ -1,0 +1,61 @@
+"""A distribution given as points and their weights."""
+
+from typing import Any
+
+import numpy as np
+
+from ipmkit.measures.numbers import numeric_array, refuse_lazy
+from ipmkit.runtime.types import Floats
+
+
+class Discrete:
+    """Weighted points. Weights are normalised; without points they are a table over 0, 1, 2, ...
+
+    Points may be anything that a sample may be, labels included.
+
+    >>> Discrete([0.0, 2.5], weights=[3, 1]).weights
+    array([0.75, 0.25])
+    >>> Discrete(weights=[0.5, 0.3, 0.2]).points
+    array([0, 1, 2])
+    """
+
+    def __init__(self, points: Any = None, weights: Any = None) -> None:
+        if points is None and weights is None:
+            raise ValueError("Discrete needs points, weights or both")
+        refuse_lazy(points, "points")
+        self.weights = None if weights is None else _normalised(weights)
+        self.points = np.arange(len(weights)) if points is None else points
+        if not hasattr(self.points, "__len__") or getattr(self.points, "ndim", 1) == 0:
+            raise TypeError(f"points must be a sequence of points, not {points!r:.60}")
+        if len(self.points) == 0:
+            raise ValueError("points is empty; a distribution needs at least one point")
+        if self.weights is not None and len(self.weights) != len(self.points):
+            raise ValueError(
+                f"weights has {len(self.weights)} entries but there are {len(self.points)} points"
+            )
+
+    def __repr__(self) -> str:
+        return f"Discrete(points={self.points!r}, weights={self.weights!r})"
+
+
+def _normalised(given: Any) -> Floats:
+    refuse_lazy(given, "weights")
+    weights = numeric_array(given, "weights").astype(float)
+    if weights.ndim != 1:
+        raise ValueError(f"weights has shape {weights.shape}; give one weight for each point")
+    if len(weights) == 0:
+        raise ValueError("weights is empty; a distribution needs at least one point")
+    faults = {"NaN": np.isnan(weights), "infinite": np.isinf(weights), "negative": weights < 0}
+    for fault, where in faults.items():
+        if where.any():
+            raise ValueError(
+                f"weights has {where.sum()} {fault} of {len(weights)} entries "
+                f"(first: entry {where.argmax()}); weights must be finite and not negative"
+            )
+    if not weights.any():
+        raise ValueError("weights are all zero; at least one must be positive")
+    if weights.max() > 1e280:  # the sum could overflow
+        weights *= 2.0**-128
+    weights /= weights.sum()
+    weights.flags.writeable = False
+    return weights

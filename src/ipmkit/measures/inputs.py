@@ -1,0 +1,89 @@
+"""The one door through which numeric input enters."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias, cast
+
+import numpy as np
+
+from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.law import Law, as_law, is_law
+from ipmkit.measures.numbers import Numbers, read_numbers
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space, shared_origin
+from ipmkit.runtime.types import Distribution, Floats
+
+Measure: TypeAlias = Sample | Law
+
+
+def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> list[Measure]:
+    """Check the inputs and put them in one space. Measures made here before pass straight on."""
+    if all(isinstance(each, Sample | Law) for each in inputs):
+        return list(inputs)
+    read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
+    tables = [each for each in read if isinstance(each, Numbers)]
+    named = next((each for each in tables if each.columns is not None), None)
+    if named is not None:
+        tables = [each.matched(named.columns, named.name) for each in tables]
+    # A law is stated in the user's own numbers, so beside one nothing is shifted.
+    dimension = _shared_dimension(read)
+    origin = shared_origin(tables) if len(tables) == len(read) else None
+    space = Space(dimension, named.columns if named else None, origin)
+    precision = space.precision(tables)
+    points = (table.floats(precision, origin) for table in tables)
+    return [
+        _weighted(next(points), given.weights if isinstance(given, Discrete) else None, space, name)
+        if isinstance(each, Numbers)
+        else replace(each, space=space)
+        for each, given, name in zip(read, inputs, names, strict=False)
+    ]
+
+
+def as_samples(
+    *inputs: Distribution, names: Sequence[str] = ("x", "y"), weighted: bool = True
+) -> list[Sample]:
+    """As `as_measures`, for a job that needs rows, and with ``weighted=False`` plain ones."""
+    measures = as_measures(*inputs, names=names)
+    for measure, given in zip(measures, inputs, strict=True):
+        if not isinstance(measure, Sample):
+            raise TypeError(f"{measure.name} is a named distribution; pass a sample from it")
+        if not weighted and isinstance(given, Discrete | Sample) and given.weights is not None:
+            raise ValueError(
+                f"{measure.name} has weights, and weighted rows cannot be treated as independent "
+                "draws; pass the observed rows themselves"
+            )
+    return cast(list[Sample], measures)
+
+
+def _read(data: Distribution, name: str) -> Numbers | Law:
+    if isinstance(data, Law):
+        return data
+    if is_law(data):
+        return as_law(data, name)
+    numbers = read_numbers(data.points if isinstance(data, Discrete) else data, name)
+    if len(numbers.values) == 0:
+        raise ValueError(f"{name} is empty; a distribution needs at least one point")
+    return numbers
+
+
+def _shared_dimension(read: Sequence[Numbers | Law]) -> int:
+    widths = [
+        each.values.shape[1] if isinstance(each, Numbers) else each.space.dimension for each in read
+    ]
+    for each, width in zip(read, widths, strict=True):
+        if width != widths[0]:
+            raise ValueError(
+                f"{read[0].name} has dimension {widths[0]} but {each.name} has dimension {width}; "
+                "both need the same columns, one row a point"
+            )
+    return int(widths[0])
+
+
+def _weighted(points: Floats, weights: Floats | None, space: Space, name: str) -> Sample:
+    kept = None
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        points, weights = points[kept], weights[kept]
+    if weights is not None and weights.min() == weights.max():
+        weights = None
+    return Sample(points, weights, space, name, kept)

@@ -1,0 +1,175 @@
+"""Arrays, lists and data frames as rows of finite numbers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.runtime.types import Floats, Integers
+
+LARGEST_EXACT_INTEGER = 2**53
+CELLS_PER_SCAN = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A user's rows, checked but not yet copied or cast."""
+
+    name: str
+    values: NDArray[Any]
+    columns: tuple[Any, ...] | None = None
+    huge: dict[int, Integers] = field(default_factory=dict)
+    """The integer columns, by position, that a float would round."""
+
+    def matched(self, columns: tuple[Any, ...] | None, owner: str) -> "Numbers":
+        """These rows with their columns in the order of ``columns``, where both have names."""
+        if self.columns is None or columns is None or self.columns == columns:
+            return self
+        if set(self.columns) != set(columns):
+            raise ValueError(
+                f"{owner} and {self.name} have different columns: "
+                f"only in {owner}: {[c for c in columns if c not in self.columns]}; "
+                f"only in {self.name}: {[c for c in self.columns if c not in columns]}"
+            )
+        position = {column: j for j, column in enumerate(self.columns)}
+        order = [position[column] for column in columns]
+        huge = {new: self.huge[old] for new, old in enumerate(order) if old in self.huge}
+        return Numbers(self.name, self.values[:, order], columns, huge)
+
+    def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
+        """A copy, measured from ``origin``. A memory map of that type is used as it is."""
+        if isinstance(self.values, np.memmap) and self.values.dtype == dtype and origin is None:
+            return self.values
+        points = np.array(self.values, dtype=dtype, order="C")
+        if origin is not None:
+            points -= origin
+            for j, column in self.huge.items():
+                # Each half is exact as a float, so only the small final sum can round.
+                low = column % 2048
+                points[:, j] = ((column - low).astype(float) - origin[j]) + low
+        return points
+
+
+def read_numbers(data: Any, name: str) -> Numbers:
+    """Check that ``data`` is n finite points in d dimensions. It may have no rows."""
+    refuse_lazy(data, name)
+    if is_frame(data):
+        numbers = _read_frame(data, name)
+    else:
+        values = numeric_array(data, name)
+        if values.ndim not in (1, 2):
+            raise ValueError(
+                f"{name} has shape {values.shape}; a sample is (n,) or (n, d), one row a point"
+            )
+        values = values[:, None] if values.ndim == 1 else values
+        numbers = Numbers(name, values, huge=dict(enumerate(values.T)) if _is_huge(values) else {})
+    if numbers.values.shape[1] == 0:
+        raise ValueError(f"{name} is empty: it has no columns")
+    _require_finite(numbers.values, name)
+    return numbers
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(type(data), "columns")
+
+
+def refuse_lazy(data: Any, name: str) -> None:
+    if hasattr(type(data), "__dask_graph__"):
+        raise TypeError(
+            f"{name} is a Dask collection, which only mmd, energy, their witnesses and "
+            "two_sample_test take; call .compute() on it if it fits in memory"
+        )
+
+
+def numeric_array(data: Any, name: str) -> NDArray[Any]:
+    """``data`` as an array of real numbers of any shape, with NaN for what is missing."""
+    if data is None or isinstance(data, str | bytes | dict | set) or hasattr(data, "__next__"):
+        raise TypeError(
+            f"{name} must be an array, list or data frame of numbers, not {type(data).__name__}"
+        )
+    if hasattr(type(data), "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    try:
+        values = data if isinstance(data, np.memmap) else np.asarray(data)
+        if values.dtype == object:
+            values = np.array(values.tolist())  # a column of vectors becomes rows
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if values.dtype == object:
+        values = _objects_as_floats(values, name)
+    if values.dtype.kind in "mM":
+        raise TypeError(f"{name} holds dates or durations; convert them to numbers in your unit")
+    if values.dtype.kind not in "biuf":
+        found = "complex numbers" if values.dtype.kind == "c" else "text"
+        raise TypeError(
+            f"{name} holds {found} where real numbers are needed; "
+            "total_variation and the divergences take labels"
+        )
+    if hasattr(data, "_mask") and np.ma.is_masked(data):
+        return np.where(data.mask, np.nan, values)
+    return values
+
+
+def _objects_as_floats(values: NDArray[Any], name: str) -> Floats:
+    """Decimals, fractions and ``None`` among numbers."""
+    for value in values.flat:
+        if value is not None and not hasattr(value, "__float__"):
+            raise TypeError(f"{name} holds {value!r:.60}, which is missing or not a number")
+    try:
+        return values.astype(float)
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer too large for a float") from None
+
+
+def frame_columns(data: Any, name: str) -> dict[Any, NDArray[Any]]:
+    """The columns of any library's data frame, by name."""
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(data, eager_only=True)
+    except (TypeError, narwhals.exceptions.DuplicateError) as error:
+        raise TypeError(f"{name} must be an eager data frame with unique names: {error}") from None
+    return {column.name: column.to_numpy() for column in frame.iter_columns()}
+
+
+def _read_frame(data: Any, name: str) -> Numbers:
+    columns = {
+        key: numeric_array(column, f"column {key!r} of {name}")
+        for key, column in frame_columns(data, name).items()
+    }
+    if not columns:
+        raise ValueError(f"{name} is empty: it has no columns")
+    # A column of vectors counts as one column for each of their entries.
+    flat = {
+        key if column.ndim == 1 else (key, j): entry
+        for key, column in columns.items()
+        for j, entry in enumerate(np.atleast_2d(column.T))
+    }
+    huge = {j: column for j, column in enumerate(flat.values()) if _is_huge(column)}
+    return Numbers(name, np.array(list(flat.values())).T, tuple(flat), huge)
+
+
+def _is_huge(values: NDArray[Any]) -> bool:
+    return (
+        values.dtype.kind in "iu"
+        and values.itemsize == 8
+        and values.size > 0
+        and max(int(values.max()), -int(values.min())) > LARGEST_EXACT_INTEGER
+    )
+
+
+def _require_finite(values: NDArray[Any], name: str) -> None:
+    if values.dtype.kind != "f":
+        return
+    step = max(1, CELLS_PER_SCAN // values.shape[1])
+    blocks = [values[start : start + step] for start in range(0, len(values), step)]
+    if all(np.isfinite(block).all() for block in blocks):
+        return
+    for found, test in (("NaN", np.isnan), ("infinity", np.isinf)):
+        rows = np.flatnonzero(np.concatenate([test(block).any(axis=1) for block in blocks]))
+        if len(rows):
+            raise ValueError(
+                f"{name} has {found} in {len(rows)} of {len(values)} rows "
+                f"(first: row {rows[0]}); drop or fill them"
+            )

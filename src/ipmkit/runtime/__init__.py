@@ -1,0 +1,1 @@
+"""What every layer needs from the machine: threads, progress, compilation and seeds."""

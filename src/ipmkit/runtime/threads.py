@@ -1,0 +1,117 @@
+"""Work spread over threads, with results in a fixed order and BLAS held to one thread."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.progress import Progress
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_worker = threading.local()
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or the cores that this process may use (one inside a worker)."""
+    if threads is not None:
+        return positive_integer(threads, "threads")
+    if hasattr(_worker, "abandoned"):
+        return 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def checkpoint() -> None:
+    """Stop a worker's long task once its caller has gone, as after Ctrl-C."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise KeyboardInterrupt
+
+
+def in_order(
+    function: Callable[[Task], Outcome],
+    tasks: Iterable[Task],
+    threads: int | None = None,
+    *,
+    label: str = "Working",
+    total: int | None = None,
+) -> Iterator[Outcome]:
+    """Yield ``function(task)`` in the order of the tasks, holding only a few results at a time.
+
+    A task should take well under a second or call `checkpoint`, so that Ctrl-C is prompt.
+    Pass ``total`` when ``tasks`` is a generator.
+    """
+    if total is None:
+        tasks = list(tasks)
+        total = len(tasks)
+    workers = min(thread_count(threads), total)
+    with single_threaded_blas(), Progress(label, total) as progress:
+        for outcome in map(function, tasks) if workers <= 1 else _pooled(function, tasks, workers):
+            checkpoint()
+            progress.advance()
+            yield outcome
+
+
+def _pooled(
+    function: Callable[[Task], Outcome], tasks: Iterable[Task], workers: int
+) -> Iterator[Outcome]:
+    # A pool for each call costs microseconds and, unlike a shared one, survives a fork.
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(workers, "ipmkit", setattr, (_worker, "abandoned", abandoned))
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(function, task))
+            if len(pending) >= 4 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _blas(scipy_loaded: bool) -> Any:
+    """Finding the libraries is slow, so it is repeated only when SciPy brings its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """The limit is process-wide, so overlapping calls share it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limiter: Any = None
+
+
+_limit = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_limit, "lock", threading.Lock()))
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, which also keeps its rounding the same on any number of cores."""
+    with _limit.lock:
+        if _limit.holders == 0:
+            _limit.limiter = _blas("scipy.linalg" in sys.modules).limit(limits=1)
+        _limit.holders += 1
+    try:
+        yield
+    finally:
+        with _limit.lock:
+            _limit.holders -= 1
+            if _limit.holders == 0:
+                _limit.limiter.restore_original_limits()

@@ -1,0 +1,1 @@
+"""Line sweeps and flow solvers. Arrays in, arrays out."""
