@@ -1,0 +1,1 @@
+"""Two raw tables as typed columns, matched by name."""

@@ -1,0 +1,109 @@
+"""Two tables as typed columns. Every array is pooled: the reference's rows, then the current's."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.runtime.types import Booleans, Integers
+
+Kind: TypeAlias = Literal["number", "date", "category", "boolean", "vector"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of both tables.
+
+    ``values`` holds, by kind:
+
+    - number: finite float64, NaN where missing;
+    - date: float64 seconds since 1970, NaN where missing;
+    - category, boolean: int32 positions in ``levels`` (sorted; false before true), -1 where missing;
+    - vector: (rows, width) float32 or float64, a row of NaN where missing.
+    """
+
+    name: str
+    kind: Kind
+    values: NDArray[Any]
+    levels: tuple[str, ...] = ()
+    origin: int = 0
+    """Subtracted from whole numbers that a float would round."""
+    missing_counts: tuple[int, int] | None = None
+    """Missing cells in the whole of each table, where ``values`` is only a sample."""
+
+    @property
+    def missing(self) -> Booleans:
+        if self.kind in ("category", "boolean"):
+            return np.asarray(self.values < 0)
+        return np.asarray(np.isnan(self.values[:, 0] if self.kind == "vector" else self.values))
+
+    def text(self, value: Any) -> str:
+        """One of ``values``, or a point on their scale, as a reader would write it."""
+        if self.kind in ("category", "boolean"):
+            return "" if value < 0 else self.levels[value]
+        if np.isnan(value).any():
+            return ""
+        if self.kind == "vector":
+            return "[" + ", ".join(f"{entry:.3g}" for entry in value[:3]) + ", ...]"
+        if self.kind == "date":
+            moment = str(np.datetime64(round(value), "s"))
+            return moment.removesuffix("T00:00:00").replace("T", " ")
+        return str(self.origin + round(value)) if self.origin else f"{value:.12g}"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A change in the tables' shape: a column on one side only, or of clashing kinds."""
+
+    name: str
+    kinds: tuple[str | None, str | None]
+    """In the reference and the current table; None where the column is absent."""
+    sentence: str
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """Where one table's rows came from."""
+
+    name: str
+    rows: int
+    """Rows in the whole table, of which ``len(places)`` are held."""
+    places: Integers
+    """Each held row's number in its source."""
+    unit: str
+    """What ``places`` counts: "line" or "row"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """Everything that a comparison needs to know of two tables. Rows keep their order."""
+
+    sides: tuple[Side, Side]
+    columns: tuple[Column, ...]
+    skipped: tuple[Skipped, ...] = ()
+    mismatches: tuple[Mismatch, ...] = ()
+    group: Column | None = None
+    """The column named by ``group``, as a category."""
+    time: Column | None = None
+    """The column named by ``time``: a date or a number."""
+    clocks: tuple[Column, ...] = ()
+    """Skipped columns of dates or periods that only order the rows, the finest first."""
+    identifiers: tuple[Column, ...] = ()
+    """Skipped columns that name things, as categories. Their values may repeat."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The rows held from each table."""
+        return len(self.sides[0].places), len(self.sides[1].places)
+
+    @property
+    def sampled(self) -> bool:
+        return self.sizes != (self.sides[0].rows, self.sides[1].rows)
