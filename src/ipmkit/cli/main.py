@@ -1,0 +1,87 @@
+"""The ``ipmkit`` command. Each subcommand imports what it needs when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from ipmkit import __version__
+from ipmkit.runtime.text import printable
+
+FAILED = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ipmkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Did my data change, by how much, and where?"""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit code of one command line. Only a command that finished can give 0 or 1."""
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+    except BaseException as error:
+        with suppress(OSError):
+            print(_explanation(error), file=sys.stderr, flush=True)
+        return FAILED
+    return code
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    # Typer's own loop exits 1 on a closed pipe, which a pipeline would read as "changed".
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("ipmkit", list(arguments)) as context:
+            command.invoke(context)
+    except typer.Exit as finished:
+        return finished.exit_code
+    except typer.TyperException as misuse:
+        misuse.show()  # type: ignore[attr-defined]
+        return FAILED
+    return 0
+
+
+def _explanation(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
+        cause = "interrupted"
+    elif isinstance(error, MemoryError):
+        cause = "out of memory"
+    elif isinstance(error, OSError) and error.strerror:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, ValueError | TypeError | OSError | ImportError):
+        cause = str(error)
+    else:
+        cause = f"unexpected {type(error).__name__}: {error}"
+    return "ipmkit: " + "\n".join(map(printable, cause.split("\n")))
+
+
+def main() -> None:
+    """Run the command line and exit."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    code = run(sys.argv[1:])
+    # Python flushes again on exit, and would complain of a stream that has already failed.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    sys.exit(code)
