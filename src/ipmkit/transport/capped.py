@@ -1,0 +1,107 @@
+"""Transport in which no move costs more than a cap, and the search for Dudley's cap.
+
+Its cost is the gap of the best judge with slope 1 whose scores span the cap. Scaled until height
+plus ``scale`` times slope is 1, that judge earns 2 cost / (cap + 2 scale).
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+MOST_STEPS = 200
+
+
+class PartialPlan(NamedTuple):
+    """A plan that moves some mass for ``cost``, and pays the cap for the ``stranded`` rest.
+
+    Its total is a line in the cap that touches the concave optimum where the plan is best.
+    """
+
+    cost: float
+    stranded: float
+    error: float = 0.0
+    """How far the optimum may lie below this plan's total, at the cap that it was made for."""
+
+    def total(self, cap: float) -> float:
+        return self.cost + cap * self.stranded if self.stranded else self.cost
+
+
+class BestCap(NamedTuple):
+    """The best cap, the best plan there, and a ceiling on the Dudley gap at any cap."""
+
+    cap: float
+    plan: PartialPlan
+    ceiling: float
+
+
+class _Trial(NamedTuple):
+    cap: float
+    plan: PartialPlan
+
+
+class CappedTransport(ABC):
+    """Two distributions, ready for transport at any cap."""
+
+    tolerance = 1e-13
+    """The search stops once no other cap can earn more by this share."""
+
+    @abstractmethod
+    def capped(self, cap: float) -> PartialPlan:
+        """The best plan under the cost min(distance, cap), for a positive, finite cap."""
+
+    def first_cap(self, scale: float) -> float:
+        """Where the search starts."""
+        return scale
+
+    def best_cap(self, scale: float) -> BestCap:
+        """The cap whose judge earns most. There, cost = 2 scale stranded."""
+
+        def earned(trial: _Trial) -> float:
+            return trial.plan.total(trial.cap) / (trial.cap / 2 + scale)
+
+        low, high = _Trial(0.0, PartialPlan(0.0, 1.0)), None
+        trials: list[_Trial] = []
+        cap, slack = self.first_cap(scale), math.inf
+        for _ in range(MOST_STEPS):
+            trial = _Trial(cap, self.capped(cap))
+            trials.append(trial)
+            if trial.plan.cost / scale < 2 * trial.plan.stranded:
+                low = trial
+            else:
+                high = trial
+            best = max(reversed(trials), key=earned)
+            if high is None:
+                ceiling, corner = 2 * low.plan.stranded, 4 * cap
+            else:
+                corner = _crossing(low, high)
+                ceiling = max(earned(_Trial(corner, each.plan)) for each in (low, high))
+            slack, before = ceiling - earned(best), slack
+            cornered = high is not None and not low.cap < corner < high.cap
+            if cornered or slack <= self.tolerance * ceiling:
+                return BestCap(*best, max(ceiling, earned(best)))
+            # Interpolation is quick where the optimum is smooth; only the corner finds a kink.
+            guess = _interpolated(trials, scale)
+            inside = low.cap < guess < (high.cap if high else 1e3 * cap)
+            cap = guess if inside and (high is None or slack < before / 2) else corner
+        raise ArithmeticError(f"the search for the best height took over {MOST_STEPS} steps")
+
+
+def _crossing(low: _Trial, high: _Trial) -> float:
+    """The cap at which two plans cost the same."""
+    spared = low.plan.stranded - high.plan.stranded
+    if spared <= 0:
+        return high.cap
+    return min(max((high.plan.cost - low.plan.cost) / spared, low.cap), high.cap)
+
+
+def _interpolated(trials: list[_Trial], scale: float) -> float:
+    """A secant step towards cost = 2 scale stranded, in logarithms; NaN where there is none."""
+    points = [
+        (math.log(cap), math.log(plan.cost) - math.log(plan.stranded) - math.log(2 * scale))
+        for cap, plan in trials[-2:]
+        if plan.cost > 0 and plan.stranded > 0
+    ]
+    if len(points) < 2 or points[0][1] == points[1][1]:
+        return math.nan
+    (earlier, earlier_excess), (later, excess) = points
+    return math.exp(min(later - excess * (later - earlier) / (excess - earlier_excess), 700))
