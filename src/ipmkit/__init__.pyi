@@ -1,4 +1,3 @@
-from . import kernels as kernels
 from .distances.best_bandwidth import best_bandwidth as best_bandwidth
 from .distances.best_judge import best_judge as best_judge
 from .distances.best_ramp import best_ramp as best_ramp
@@ -27,6 +26,7 @@ from .inference.one_sample import one_sample_test as one_sample_test
 from .inference.two_sample import two_sample_test as two_sample_test
 from .judges.gap import gap as gap
 from .judges.ramp import Ramp as Ramp
+from .kernels.kernel import Kernel as Kernel
 from .measures.discrete import Discrete as Discrete
 from .tables.compare import compare as compare
 

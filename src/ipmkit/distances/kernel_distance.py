@@ -1,0 +1,148 @@
+"""The result that MMD and the energy distance share, and its making from two samples."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipmkit.distances.result import Distance
+from ipmkit.engine.discrepancy import Cloud, discrepancies
+from ipmkit.judges.kernel_witness import KernelWitness
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.inputs import Measure, as_samples
+from ipmkit.measures.sample import Sample
+
+
+class KernelSums(NamedTuple):
+    """The kernel over all pairs within p, within q, and between them."""
+
+    xx: float
+    yy: float
+    xy: float
+
+
+class _Side(NamedTuple):
+    """What one input adds to the engine's means."""
+
+    base: float
+    unbiasing: float | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelDistance(Distance):
+    """A kernel's distance: ``value`` is the root of ``squared``, the biased estimate."""
+
+    squared: float = field(kw_only=True)
+    kernel: Kernel = field(kw_only=True)
+    engine_means: tuple[float, float, float] = field(kw_only=True)
+    """As `means`, but without ``kernel.base``."""
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        kernel: Kernel,
+        measures: Sequence[Measure],
+        squared: float,
+        engine_means: tuple[float, float, float],
+        find_witness: Callable[[], Callable[[Any], Any]],
+    ) -> "KernelDistance":
+        p, q = measures
+        return cls(
+            name,
+            math.sqrt(squared),
+            p=p,
+            q=q,
+            find_witness=find_witness,
+            squared=squared,
+            kernel=kernel,
+            engine_means=engine_means,
+        )
+
+    @property
+    def bandwidth(self) -> Any:
+        """The bandwidth that was used, or None where the kernel has none."""
+        return self.kernel.bandwidth if self.name == "mmd" else None
+
+    @property
+    def squared_unbiased(self) -> float:
+        """The estimate that leaves out each point's pair with itself. It can be negative."""
+        total = self.squared
+        for measure, side in zip((self.p, self.q), self._sides, strict=True):
+            if side.unbiasing is None:
+                raise ValueError(
+                    f"the unbiased estimate needs at least 2 points in each sample, "
+                    f"and {measure.name} has 1"
+                )
+            total += side.unbiasing
+        return total
+
+    @property
+    def means(self) -> KernelSums:
+        """The kernel's mean over pairs: ``squared`` is xx + yy - 2 xy."""
+        (xx, yy, xy), (x, y) = self.engine_means, self._sides
+        return KernelSums(xx + 2 * x.base, yy + 2 * y.base, xy + (x.base + y.base))
+
+    @property
+    def sums(self) -> KernelSums:
+        """`means` times the numbers of pairs. A named distribution counts as one point."""
+        n, m = (len(each) if isinstance(each, Sample) else 1 for each in (self.p, self.q))
+        xx, yy, xy = self.means
+        return KernelSums(xx * n * n, yy * m * m, xy * n * m)
+
+    @cached_property
+    def _sides(self) -> tuple[_Side, _Side]:
+        xx, yy, _ = self.engine_means
+        return _side(self.kernel, self.p, xx), _side(self.kernel, self.q, yy)
+
+    def _figures(self) -> dict[str, Any]:
+        available = all(side.unbiasing is not None for side in self._sides)
+        figures = {
+            "value": self.value,
+            "squared": self.squared,
+            "squared_unbiased": self.squared_unbiased if available else None,
+        }
+        if self.name == "mmd":
+            figures["kernel"] = self.kernel.name
+        return figures if self.bandwidth is None else figures | {"bandwidth": self.bandwidth}
+
+
+def _side(kernel: Kernel, measure: Measure, within: float) -> _Side:
+    if not isinstance(measure, Sample):
+        return _Side(kernel.offset / 2, 0.0)
+    masses, bases = measure.masses, kernel.base(measure.points)
+    base = float(np.sum(masses * bases))
+    if len(measure) == 1:
+        return _Side(base, None)
+    own = masses**2
+    on_diagonal = np.sum(own * kernel.diagonal(measure.points))
+    if measure.weights is None:
+        others = 1 - 1 / len(measure)
+    else:
+        # Summed pair by pair, since 1 - Σw² cancels when one weight is nearly everything.
+        others = 2 * np.sum(masses[1:] * np.cumsum(masses[:-1]))
+        bases -= bases[masses.argmax()]
+        on_diagonal += 2 * np.sum(own * (bases - np.sum(masses * bases)))
+    return _Side(base, float((within * own.sum() - on_diagonal) / others))
+
+
+def kernel_distances(
+    name: str, kernels: Sequence[Kernel], measures: Sequence[Measure], threads: int | None
+) -> list[KernelDistance]:
+    """One result for each kernel, from one pass over the pairs."""
+    p, q = as_samples(*measures)
+    found = discrepancies(kernels, Cloud(p.points, p.masses), Cloud(q.points, q.masses), threads)
+    return [
+        KernelDistance.of(
+            name,
+            kernel,
+            (p, q),
+            each.squared,
+            each.means,
+            partial(KernelWitness, kernel, each.surplus, math.sqrt(each.squared), p.space, threads),
+        )
+        for kernel, each in zip(kernels, found, strict=True)
+    ]

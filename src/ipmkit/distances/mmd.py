@@ -1,0 +1,72 @@
+"""The maximum mean discrepancy: the best judge in a kernel's unit ball."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
+from ipmkit.kernels.kernel import KernelLike
+from ipmkit.measures.inputs import as_measures
+from ipmkit.runtime.types import Distribution
+
+
+def mmd(
+    p: Distribution,
+    q: Distribution,
+    kernel: KernelLike = "gaussian",
+    bandwidth: Any = "median",
+    *,
+    threads: int | None = None,
+) -> KernelDistance:
+    """The distance between the kernel means of two distributions.
+
+    Time grows with the square of the rows, and memory in step with them.
+
+    Parameters
+    ----------
+    p, q
+        Samples, `Discrete` or SciPy distributions.
+    kernel
+        A name from ``Kernel.names()``, a `Kernel`, a list of these to add up, or your own
+        function of ``(xp, squared)``.
+    bandwidth
+        One number, one for each column, or ``"median"`` for the median non-zero distance in the
+        pooled data. Values compare only at one bandwidth.
+    threads
+        By default, the cores that the process may use. The result does not depend on it.
+
+    Examples
+    --------
+    >>> result = mmd([0, 1], [1, 2], bandwidth=1)
+    >>> round(result.squared, 4), round(result.squared_unbiased, 4)
+    (0.4323, 0.0387)
+    >>> result.witness([0, 2]).round(3)
+    array([ 0.658, -0.658])
+    """
+    measures = as_measures(p, q)
+    kernels = [resolve_kernel(kernel, bandwidth, measures, threads)]
+    return kernel_distances("mmd", kernels, measures, threads)[0]
+
+
+def mmd_sweep(
+    p: Distribution,
+    q: Distribution,
+    bandwidths: Iterable[Any],
+    kernel: KernelLike = "gaussian",
+    *,
+    threads: int | None = None,
+) -> list[KernelDistance]:
+    """`mmd` at each of ``bandwidths``, working out the distances between points only once.
+
+    Examples
+    --------
+    >>> [round(result.value, 3) for result in mmd_sweep([0, 1], [1, 2], [0.1, 1, 10])]
+    [0.707, 0.658, 0.1]
+    """
+    measures = as_measures(p, q)
+    if isinstance(bandwidths, str) or not isinstance(bandwidths, Iterable):
+        raise TypeError(f"bandwidths must be a sequence of bandwidths, not {bandwidths!r}")
+    kernels = [resolve_kernel(kernel, each, measures, threads) for each in bandwidths]
+    if not kernels:
+        raise ValueError("bandwidths is empty; give at least one")
+    return kernel_distances("mmd", kernels, measures, threads)

@@ -1,0 +1,115 @@
+"""The passes over one tile, compiled. `plain_loops` has the same passes for small jobs."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ipmkit.engine import vector_math
+from ipmkit.kernels.formula import Array
+from ipmkit.runtime.compiled import compiled
+from ipmkit.runtime.types import Floats, Integers
+
+REORDER = {"contract", "reassoc", "nsz"}  # lets sums use vector registers, and keeps NaN
+NARROW = 6
+"""Up to this many columns, plain differences beat the matrix product."""
+
+
+@compiled(fastmath={"contract"})
+def narrow_distances(a: Floats, b_columns: Floats, first: int, scales: Floats, out: Floats) -> None:
+    """Scaled squared distances from the rows of ``a`` to the points from ``first`` on."""
+    count = out.shape[1]
+    for i in range(len(a)):
+        row = out[i]
+        for k in range(a.shape[1]):
+            value, scale, column = a[i, k], scales[k], b_columns[k, first : first + count]
+            if k == 0:
+                for j in range(count):
+                    row[j] = ((value - column[j]) * scale) ** 2
+            else:
+                for j in range(count):
+                    row[j] += ((value - column[j]) * scale) ** 2
+
+
+@compiled(fastmath=REORDER)
+def centre_rows(points: Floats, centre: Floats, scales: Floats, out: Floats, norms: Floats) -> None:
+    for i in range(len(points)):
+        total = 0.0
+        for k in range(points.shape[1]):
+            out[i, k] = (points[i, k] - centre[k]) * scales[k]
+            total += np.float64(out[i, k]) ** 2
+        norms[i] = total
+
+
+@compiled(fastmath=REORDER)
+def _distance(a: Floats, i: int, b: Floats, j: int, scales: Floats) -> Any:
+    total = scales.dtype.type(0)
+    for k in range(len(scales)):
+        total += ((a[i, k] - b[j, k]) * scales[k]) ** 2
+    return total
+
+
+@compiled()
+def products_to_distances(
+    tile: Floats,
+    a_norms: Floats,
+    b_norms: Floats,
+    a: Floats,
+    b: Floats,
+    scales: Floats,
+    doubt: Any,
+    floor: Any,
+) -> None:
+    """Turn dot products into squared distances, taking differences where digits were lost."""
+    zero, lost = tile.dtype.type(0), tile.dtype.type(-1)
+    for i in range(len(tile)):
+        row, a_norm, any_lost = tile[i], a_norms[i], False
+        for j in range(len(row)):
+            norms = a_norm + b_norms[j]
+            squared = norms - (row[j] + row[j])
+            # An overflowed norm gives NaN or infinity on the right, and fails this test too.
+            trusted = (squared if squared > floor else floor) - doubt * norms >= zero
+            row[j] = (squared if squared > zero else zero) if trusted else lost
+            any_lost |= not trusted
+        if any_lost:
+            for j in range(len(row)):
+                if row[j] < zero:
+                    row[j] = _distance(a, i, b, j, scales)
+
+
+@cache
+def formula_loop(formula: Callable[..., Array]) -> Callable[..., None]:
+    """A pass that writes ``weight * formula(stretch * squared)`` for a flat tile."""
+    vector_math.inlined(formula)
+    # Numba's cache watches only this file, but its key includes what the loop closes over.
+    sources = [os.stat(path) for path in (formula.__code__.co_filename, vector_math.__file__)]
+    stamp = hash(tuple((source.st_mtime_ns, source.st_size) for source in sources))
+
+    def loop(squared: Floats, stretch: float, weight: float, parameters: Any, out: Floats) -> int:
+        for j in range(len(squared)):
+            out[j] = weight * formula(vector_math, stretch * squared[j], *parameters)
+        return stamp
+
+    # One cache index for each formula, so that processes compiling two of them cannot collide.
+    loop.__qualname__ = f"{formula.__module__.rpartition('.')[2]}_{formula.__name__}"
+    run: Callable[..., Any] = compiled(fastmath={"contract"})(loop)
+    return run
+
+
+@compiled(fastmath=REORDER)
+def add_to_bins(tile: Floats, row_bins: Integers, column_bins: Integers, out: Floats) -> None:
+    """Add each entry to the cell of its row's and its column's bin. Bins are contiguous."""
+    partial = np.zeros(tile.shape[1])
+    for i in range(len(tile)):
+        for j in range(len(partial)):
+            partial[j] += tile[i, j]
+        if i + 1 == len(tile) or row_bins[i + 1] != row_bins[i]:
+            cells, total = out[row_bins[i]], 0.0
+            for j in range(len(partial)):
+                total += partial[j]
+                partial[j] = 0.0
+                if j + 1 == len(partial) or column_bins[j + 1] != column_bins[j]:
+                    cells[column_bins[j]] += total
+                    total = 0.0

@@ -1,0 +1,99 @@
+"""The squared MMD of two weighted sets of points, with care where its three sums cancel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ipmkit.engine.distinct import distinct_rows, merged, pooled_rows
+from ipmkit.engine.frame import Frame, probe_rows
+from ipmkit.engine.sums import pair_sums
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.runtime.types import Floats
+
+EPSILON = float(np.finfo(float).eps)
+CANCELLED = 1e-5
+"""A difference below this share of its terms has lost five digits."""
+MERGE_FROM_ROWS = 2048
+
+
+class Cloud(NamedTuple):
+    points: Floats
+    masses: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Discrepancy:
+    squared: float
+    means: tuple[float, float, float]
+    """The engine's mean of the kernel within p, within q, and between them."""
+    surplus: tuple[Cloud, Cloud]
+    """Points whose kernel means differ as those of p and q do."""
+
+
+def discrepancies(
+    kernels: Sequence[Kernel], p: Cloud, q: Cloud, threads: int | None
+) -> list[Discrepancy]:
+    """One result for each kernel, from one pass over the distances."""
+    clouds = _without_repeats(p), _without_repeats(q)
+    frame = Frame.around(p.points, q.points)
+    results = _summed(kernels, clouds, frame, threads)
+    # Far below what sampling alone gives, the samples share rows or float32 noise shows.
+    least = max(CANCELLED, frame.single * 0.01 * (1 / len(p.points) + 1 / len(q.points)))
+    doubtful = [i for i, each in enumerate(results) if each.squared < least * _size(each.means)]
+    if not doubtful or any(isinstance(cloud.points, np.memmap) for cloud in clouds):
+        return results
+    surplus = _without_shared(*clouds)
+    if surplus is None and not frame.single:
+        return results
+    again = _summed(
+        [kernels[i] for i in doubtful], surplus or clouds, replace(frame, single=False), threads
+    )
+    for index, better in zip(doubtful, again, strict=True):
+        results[index] = replace(better, means=results[index].means)
+    return results
+
+
+def _summed(
+    kernels: Sequence[Kernel], clouds: tuple[Cloud, Cloud], frame: Frame, threads: int | None
+) -> list[Discrepancy]:
+    if not all(len(cloud.points) for cloud in clouds):
+        return [Discrepancy(0.0, (0.0, 0.0, 0.0), clouds)] * len(kernels)
+    points, masses = zip(*clouds, strict=True)
+    results = []
+    for (pp, pq), (_, qq) in pair_sums(kernels, points, masses, threads, frame).tolist():
+        squared = (pp - pq) + (qq - pq)
+        noise = EPSILON * _size((pp, qq, pq))
+        results.append(Discrepancy(squared if squared > noise else 0.0, (pp, qq, pq), clouds))
+    return results
+
+
+def _size(means: tuple[float, float, float]) -> float:
+    return max(map(abs, means))
+
+
+def _without_repeats(cloud: Cloud) -> Cloud:
+    """Merge equal rows where a look at a few says that there are many."""
+    if len(cloud.points) < MERGE_FROM_ROWS or isinstance(cloud.points, np.memmap):
+        return cloud
+    order, starts = distinct_rows([probe_rows(cloud.points, 256)])
+    if len(starts) > 0.98 * len(order):
+        return cloud
+    return Cloud(*merged([cloud.points], cloud.masses))
+
+
+def _without_shared(p: Cloud, q: Cloud) -> tuple[Cloud, Cloud] | None:
+    """What is left of each side once mass at the same point has cancelled; None if none does."""
+    samples = [p.points, q.points]
+    order, starts = distinct_rows(samples)
+    signed = np.concatenate([p.masses, -q.masses])[order]
+    net, gross = np.add.reduceat(signed, starts), np.add.reduceat(np.abs(signed), starts)
+    if np.array_equal(np.abs(net), gross):
+        return None
+    rounding = 2 * EPSILON * gross
+    more, less = (
+        Cloud(pooled_rows(samples, order[starts[side]]), np.abs(net[side]))
+        for side in (net > rounding, net < -rounding)
+    )
+    return more, less

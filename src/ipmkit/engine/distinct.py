@@ -1,0 +1,104 @@
+"""Distinct rows in an order of their own, and a subsample that depends on nothing else.
+
+Rows are ordered along one fixed direction. That order ignores how the rows arrived, and it
+survives a shift or a change of units, so the subsample does too.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from ipmkit.engine.plan import cuts
+from ipmkit.runtime.types import Floats, Integers
+
+CELLS_PER_PASS = 2**16
+
+
+@cache
+def _direction(width: int) -> Floats:
+    """Unequal steps whose sum is below 1, so that no projection overflows."""
+    steps = np.arange(1, width + 1)
+    return np.ones(1) if width == 1 else np.cos(steps * np.sqrt(steps + 1)) / width
+
+
+def _projections(points: Floats) -> Floats:
+    # Unlike BLAS, einsum rounds each row alike wherever it stands.
+    keys: Floats = np.einsum("ij,j->i", points, _direction(points.shape[1]))
+    return keys
+
+
+def _fingerprints(points: Floats) -> Integers:
+    bits = (points + 0.0).view(np.uint64)  # adding zero merges the two signed zeros
+    bits ^= bits >> 32
+    bits *= _direction(points.shape[1]).view(np.uint64) | 1
+    bits ^= bits >> 29
+    keys: Integers = np.einsum("ij->i", bits)
+    return keys
+
+
+def _by_blocks(
+    key: Callable[[Floats], Floats | Integers], samples: Sequence[Floats], columns: Integers | slice
+) -> Floats | Integers:
+    step = max(1, CELLS_PER_PASS // samples[0].shape[1])
+    return np.concatenate(
+        [
+            key(np.ascontiguousarray(points[part][:, columns], dtype=float))
+            for points in samples
+            for part in cuts(len(points), step)
+        ]
+    )
+
+
+def distinct_rows(
+    samples: Sequence[Floats], columns: Integers | slice = slice(None)
+) -> tuple[Integers, Integers]:
+    """An order of the pooled rows with equal ones together, and where each distinct row starts.
+
+    Rows count as equal when a projection and a 64-bit fingerprint both agree.
+    """
+    keys = _by_blocks(_projections, samples, columns)
+    order = keys.argsort()
+    keys = keys[order]
+    fresh = np.concatenate([[True], keys[1:] != keys[:-1]])
+    if samples[0].shape[1] > 1 and not fresh.all():
+        prints = _by_blocks(_fingerprints, samples, columns)[order]
+        if ((prints[1:] != prints[:-1]) & ~fresh[1:]).any():
+            finer = np.lexsort((prints, keys))
+            order, prints = order[finer], prints[finer]
+            fresh[1:] |= prints[1:] != prints[:-1]
+    return order, np.flatnonzero(fresh)
+
+
+def pooled_rows(samples: Sequence[Floats], rows: Integers) -> Floats:
+    """Those rows of the samples laid end to end, without laying them so."""
+    picked = np.empty((len(rows), samples[0].shape[1]), np.result_type(*samples))
+    start = 0
+    for points in samples:
+        here = (rows >= start) & (rows < start + len(points))
+        picked[here] = points[rows[here] - start]
+        start += len(points)
+    return picked
+
+
+def merged(samples: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct rows, each with the sum of its weights."""
+    order, starts = distinct_rows(samples)
+    return pooled_rows(samples, order[starts]), np.add.reduceat(weights[order], starts)
+
+
+def spaced_picks(masses: Floats, count: int) -> tuple[Integers, Floats]:
+    """About ``count`` indices, evenly spaced by mass, and the mass that each stands for.
+
+    A row heavier than the spacing is taken once with its own mass, leaving the other picks
+    to the rest.
+    """
+    if len(masses) <= count:
+        return np.arange(len(masses)), masses
+    ordered = np.sort(masses)
+    lighter = np.cumsum(ordered)[: -count - 1 : -1]
+    spacing = np.min(lighter / np.arange(count, 0, -1))
+    reach = np.cumsum(np.minimum(masses, spacing))
+    # An irrational start keeps the picks off the boundaries between equal masses.
+    picks = np.unique(np.searchsorted(reach, (np.arange(count) + np.sqrt(0.26)) * spacing))
+    return picks, np.maximum(masses[picks], spacing)

@@ -1,0 +1,45 @@
+"""The centre, spread and precision that all tiles of one job share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ipmkit.runtime.types import Floats
+
+PROBE_ROWS = 31
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    centre: Floats
+    """The median of a few rows in each column, which outliers cannot drag."""
+    offsets: Floats
+    """Those rows less the centre."""
+    single: bool
+    """Whether every input is in single precision."""
+
+    @classmethod
+    def around(cls, *samples: Floats) -> "Frame":
+        probe = np.concatenate([probe_rows(points) for points in samples], dtype=float)
+        centre = np.sort(probe, axis=0)[len(probe) // 2]
+        return cls(centre, probe - centre, all(each.dtype == np.float32 for each in samples))
+
+    def typical_norm(self, scales: Floats) -> float:
+        """The squared distance of an ordinary scaled row from the centre."""
+        scaled = self.offsets * scales
+        return float(np.sort(np.einsum("ij,ij->i", scaled, scaled))[len(scaled) // 2])
+
+
+def probe_rows(points: Floats, count: int = PROBE_ROWS) -> Floats:
+    return points[:: -(-len(points) // count) or 1]
+
+
+def unit_of(samples: Sequence[Any]) -> float:
+    """A power of two in which the squares of both ordinary and extreme distances are in range."""
+    offsets = np.abs(Frame.around(*samples).offsets).max(axis=1)
+    ordinary = np.sort(offsets[offsets > 0])
+    spread = ordinary[len(ordinary) // 2] if len(ordinary) else 0.0
+    largest = max(max(-float(each.min()), float(each.max())) for each in samples)
+    return float(2.0 ** np.clip(np.frexp(max(spread or largest, largest * 1e-140))[1], -990, 990))

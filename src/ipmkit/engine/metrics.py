@@ -1,0 +1,90 @@
+"""What a kernel's formula is applied to: a tile of squared distances or of dot products."""
+
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipmkit.engine.frame import Frame
+from ipmkit.kernels.polynomial import Polynomial, around_anchor
+from ipmkit.runtime.types import Floats
+
+DOUBT = {np.float64: 2.0**-10, np.float32: 2.0**-5}
+"""A squared distance below this share of the two norms has lost too many digits."""
+SINGLE_RANGE = 1e12
+
+
+class Rows(NamedTuple):
+    """A block of points, prepared for one metric."""
+
+    points: Floats
+    factors: Floats
+    norms: Floats
+
+
+class Distances:
+    """Squared distances after scaling each column, to nearly full relative precision.
+
+    |a - b|² comes from one matrix product around the frame's centre. Where that cancels, the
+    pair's differences are taken from the original coordinates. A ``smooth`` kernel only needs
+    errors that are small beside ordinary distances, which spares it the duplicates.
+    """
+
+    def __init__(
+        self, frame: Frame, scales: Floats, loops: ModuleType, smooth: bool, single: bool
+    ) -> None:
+        typical = frame.typical_norm(scales)
+        single = single and all(
+            1 / SINGLE_RANGE < size < SINGLE_RANGE for size in (typical, scales.min(), scales.max())
+        )
+        self.dtype: type[np.floating[Any]] = np.float32 if single else np.float64
+        self._loops, self._centre = loops, frame.centre
+        self._scales = scales.astype(self.dtype)
+        self._narrow = len(scales) <= loops.NARROW
+        self._doubt = self.dtype(DOUBT[self.dtype])
+        self._floor = self.dtype(min(1.0, typical) if smooth else 0.0)
+
+    def prepare(self, points: Floats) -> Rows:
+        points = np.ascontiguousarray(points, dtype=self.dtype).view()
+        points.flags.writeable = False  # Numba would compile once for each state of this flag
+        norms = np.empty(len(points), self.dtype)
+        if self._narrow:
+            return Rows(points, points.T.copy(), norms)
+        centred = np.empty(points.shape, self.dtype)
+        self._loops.centre_rows(points, self._centre, self._scales, centred, norms)
+        return Rows(points, centred, norms)
+
+    def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
+        if self._narrow:
+            self._loops.narrow_distances(
+                a.points[rows], b.factors, columns.start, self._scales, out
+            )
+            return
+        np.matmul(a.factors[rows], b.factors[columns].T, out=out)
+        self._loops.products_to_distances(
+            *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
+            *(self._scales, self._doubt, self._floor),
+        )
+
+
+class Products:
+    """A polynomial term's values around its anchor."""
+
+    def __init__(self, frame: Frame, term: Polynomial, single: bool) -> None:
+        self._term, self._coefficients = term, term.coefficients
+        typical = frame.typical_norm(np.sqrt(term.scale))
+        single = single and 1 / SINGLE_RANGE < typical < SINGLE_RANGE
+        self._dtype = np.float32 if single else np.float64
+        self.dtype: type[np.floating[Any]] = np.float64
+
+    def prepare(self, points: Floats) -> Rows:
+        centred = (points - self._term.anchor) * np.sqrt(self._term.scale)
+        return Rows(points, centred.astype(self._dtype, copy=False), self._term.lean(points))
+
+    def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
+        out[:] = a.factors[rows] @ b.factors[columns].T
+        left, right = a.norms[rows, None], b.norms[columns]
+        step = max(1, 2**14 // out.shape[1])  # the formula's temporaries then stay in cache
+        for start in range(0, len(out), step):
+            part = slice(start, start + step)
+            out[part] = around_anchor(out[part], left[part], right, self._coefficients)

@@ -1,0 +1,63 @@
+"""The passes over one tile in NumPy, for jobs that finish before Numba could load."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ipmkit.kernels.formula import Array
+from ipmkit.runtime.types import Floats, Integers
+
+NARROW = 1
+CELLS_PER_REPAIR = 2**18
+
+
+def narrow_distances(a: Floats, b_columns: Floats, first: int, scales: Floats, out: Floats) -> None:
+    np.subtract(a, b_columns[:, first : first + out.shape[1]], out=out)
+    out *= scales
+    out *= out
+
+
+def centre_rows(points: Floats, centre: Floats, scales: Floats, out: Floats, norms: Floats) -> None:
+    np.multiply(points - centre, scales, out=out)
+    np.einsum("ij,ij->i", out, out, out=norms)
+
+
+def products_to_distances(
+    tile: Floats,
+    a_norms: Floats,
+    b_norms: Floats,
+    a: Floats,
+    b: Floats,
+    scales: Floats,
+    doubt: Any,
+    floor: Any,
+) -> None:
+    norms = a_norms[:, None] + b_norms
+    tile *= -2
+    tile += norms
+    np.maximum(tile, 0, out=tile)
+    if doubt * (a_norms.max() + b_norms.max()) <= floor:
+        return
+    lost = np.flatnonzero(~(np.maximum(tile, floor) - doubt * norms >= 0))
+    step = max(1, CELLS_PER_REPAIR // len(scales))
+    for start in range(0, len(lost), step):
+        rows, columns = np.divmod(lost[start : start + step], len(b))
+        differences = (a[rows] - b[columns]) * scales
+        tile[rows, columns] = np.einsum("ij,ij->i", differences, differences)
+
+
+def formula_loop(formula: Callable[..., Array]) -> Callable[..., None]:
+    def loop(squared: Floats, stretch: float, weight: float, parameters: Any, out: Floats) -> None:
+        np.multiply(
+            formula(np, np.multiply(squared, stretch, dtype=float), *parameters), weight, out
+        )
+
+    return loop
+
+
+def add_to_bins(tile: Floats, row_bins: Integers, column_bins: Integers, out: Floats) -> None:
+    rows, row_starts = np.unique(row_bins, return_index=True)
+    columns, column_starts = np.unique(column_bins, return_index=True)
+    sums = np.add.reduceat(np.add.reduceat(tile, column_starts, axis=1), row_starts, axis=0)
+    out[np.ix_(rows, columns)] += sums

@@ -1,0 +1,153 @@
+"""Sums of a kernel over pairs of points, in float64 and in a fixed order.
+
+Every sum is of k(x, y) - base(x) - base(y); see `Kernel.base`. No statistic depends on the base.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.plan import BLOCK_CELLS, cuts
+from ipmkit.engine.sweep import Region, Task, count_pairs, sweep
+from ipmkit.engine.tiles import Tiles
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.runtime.threads import single_threaded_blas
+from ipmkit.runtime.types import Floats, Integers
+
+
+def pair_sums(
+    kernels: Sequence[Kernel],
+    samples: Sequence[Floats],
+    weights: Sequence[Floats],
+    threads: int | None = None,
+    frame: Frame | None = None,
+) -> Floats:
+    """For each kernel, the matrix of weighted sums over all pairs from two of the samples."""
+    if len(kernels) == 1 and (linear := _linear_term(kernels[0])):
+        means = np.array([_moment(linear, *each) for each in zip(samples, weights, strict=True)])
+        return _finite(linear.weight * linear.scale * (means @ means.T)[None])
+    # In this order each region shares a prepared sample with the one before it.
+    cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
+    regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
+
+    def reduce(task: Task) -> Floats:
+        i, j = cells[task.region]
+        sums = np.zeros((len(kernels), task.rows.stop - task.rows.start))
+        for columns, mirrored, tiles in task.tiles():
+            across = 2 * weights[j][columns] if mirrored else weights[j][columns]
+            for index, tile in enumerate(tiles):
+                sums[index] += tile.dot(across)
+        totals: Floats = sums.dot(weights[i][task.rows])
+        return totals
+
+    # Extended precision, where there is any, keeps millions of strips from adding up rounding.
+    totals = np.zeros((len(cells), len(kernels)), np.longdouble)
+    for task, part in sweep(_tiles(kernels, regions, frame), regions, reduce, threads):
+        totals[task.region] += part
+    sums = np.empty((len(kernels), len(samples), len(samples)))
+    for (i, j), total in zip(cells, totals, strict=True):
+        sums[:, i, j] = sums[:, j, i] = total
+    return _finite(sums)
+
+
+def row_sums(
+    kernel: Kernel,
+    a: Floats,
+    b: Floats | None,
+    weights: Floats,
+    threads: int | None = None,
+    frame: Frame | None = None,
+) -> Floats:
+    """K(a, b) @ weights, for a vector or a matrix. With no ``b``, K(a, a) at half the cost."""
+    sums = np.zeros((len(a), *weights.shape[1:]))
+    if linear := _linear_term(kernel):
+        moment = linear.weight * linear.scale * _moment(linear, a if b is None else b, weights)
+        with single_threaded_blas():
+            for part in cuts(len(a), max(1, BLOCK_CELLS // 16 // a.shape[1])):
+                sums[part] = (a[part] - linear.anchor) @ moment
+        return _finite(sums)
+
+    def reduce(task: Task) -> list[tuple[slice, Floats]]:
+        rows = task.rows
+        parts = [(rows, np.zeros_like(sums[rows]))]
+        for columns, mirrored, (tile,) in task.tiles():
+            parts[0][1][:] += tile.dot(weights[columns])
+            if mirrored:
+                parts.append((columns, tile.T.dot(weights[rows])))
+        return parts
+
+    for _, parts in sweep(_tiles([kernel], [(a, b)], frame), [(a, b)], reduce, threads):
+        for where, values in parts:
+            sums[where] += values
+    return _finite(sums)
+
+
+def bin_sums(
+    kernel: Kernel,
+    points: Floats,
+    edges: Integers,
+    threads: int | None = None,
+    frame: Frame | None = None,
+) -> Floats:
+    """The sum over each pair of bins, where bin i is rows ``edges[i]`` to ``edges[i + 1]``."""
+    count = len(edges) - 1
+    bins = np.repeat(np.arange(count), np.diff(edges))
+    tiles = _tiles([kernel], [(points, None)], frame)
+
+    def reduce(task: Task) -> tuple[slice, slice, Floats]:
+        down, across = bins[task.rows], bins[task.columns]
+        sums = np.zeros((down[-1] - down[0] + 1, across[-1] - across[0] + 1))
+        for columns, mirrored, (tile,) in task.tiles():
+            if not mirrored:
+                tile *= 0.5  # the transpose, added at the end, brings the other half
+            tiles.loops.add_to_bins(tile, down - down[0], bins[columns] - across[0], sums)
+        return slice(down[0], down[-1] + 1), slice(across[0], across[-1] + 1), sums
+
+    upper = np.zeros((count, count))
+    for _, (rows, columns, sums) in sweep(tiles, [(points, None)], reduce, threads):
+        upper[rows, columns] += sums
+    return _finite(upper + upper.T)
+
+
+def kernel_matrix(kernel: Kernel, a: Floats, b: Floats, threads: int | None = None) -> Floats:
+    """The whole of K(a, b)."""
+    matrix = np.empty((len(a), len(b)))
+
+    def reduce(task: Task) -> None:
+        for columns, _, (tile,) in task.tiles():
+            matrix[task.rows, columns] = tile
+
+    for _ in sweep(_tiles([kernel], [(a, b)], None), [(a, b)], reduce, threads):
+        pass
+    return matrix
+
+
+def _tiles(kernels: Sequence[Kernel], regions: Sequence[Region], frame: Frame | None) -> Tiles:
+    samples = {id(points): points for region in regions for points in region if points is not None}
+    with np.errstate(all="ignore"):
+        return Tiles(kernels, frame or Frame.around(*samples.values()), count_pairs(regions))
+
+
+def _linear_term(kernel: Kernel) -> Polynomial | None:
+    """The kernel's only term, where that is linear and so needs no pairs."""
+    term, *others = kernel.terms
+    return term if isinstance(term, Polynomial) and term.degree == 1 and not others else None
+
+
+def _moment(term: Polynomial, points: Floats, weights: Floats) -> Floats:
+    """The weighted sum of the points around the anchor."""
+    with single_threaded_blas():
+        parts = cuts(len(points), max(1, BLOCK_CELLS // 128 // points.shape[1]))
+        moment: Floats = np.sum([(points[p] - term.anchor).T @ weights[p] for p in parts], axis=0)
+    return moment
+
+
+def _finite(sums: Floats) -> Floats:
+    if not np.isfinite(sums).all():
+        raise ValueError(
+            "the kernel is infinite or NaN for some pairs of points; "
+            "rescale very large values, or check the kernel's formula"
+        )
+    return sums

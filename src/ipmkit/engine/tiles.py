@@ -1,0 +1,124 @@
+"""What executes a tile on the CPU: kernels and prepared blocks in, kernel values out."""
+
+import importlib
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ipmkit.engine import plain_loops
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.metrics import Distances, Products, Rows
+from ipmkit.engine.plan import Plan
+from ipmkit.kernels.kernel import Kernel, Term
+from ipmkit.kernels.radial import Radial
+from ipmkit.runtime.types import Floats
+
+COMPILE_FROM_PAIRS = 100_000
+WIDEST_STRETCH = 1e8
+"""Bandwidths further apart than this cannot share a tile without overflow in float32."""
+
+
+class Tiles:
+    """Evaluates several kernels on a tile, working out each kind of distance only once.
+
+    Formulas always run in float64. Only the distances of large float32 jobs use float32.
+    """
+
+    def __init__(self, kernels: Sequence[Kernel], frame: Frame, pairs: int) -> None:
+        compile_loops = pairs >= COMPILE_FROM_PAIRS
+        self.loops = (
+            importlib.import_module("ipmkit.engine.compiled_loops")
+            if compile_loops
+            else plain_loops
+        )
+        self.kernels = kernels
+        terms = [term for kernel in kernels for term in kernel.terms]
+        self.plan = Plan(len(frame.centre), len(terms))
+        self._metrics: list[Distances | Products] = []
+        self._routes: dict[Term, tuple[int, float]] = {}
+        self._scratch = threading.local()
+        single = frame.single and compile_loops
+        for group in _sharing_a_metric(terms):
+            first = group[0]
+            if isinstance(first, Radial):
+                radial = [term for term in group if isinstance(term, Radial)]
+                scales = np.ones_like(frame.centre) / first.bandwidth
+                smooth = all(term.formula.smooth for term in radial)
+                for term in radial:
+                    stretch = (_length(first) / _length(term)) ** 2
+                    self._routes[term] = len(self._metrics), stretch
+                self._metrics.append(Distances(frame, scales, self.loops, smooth, single))
+            else:
+                self._routes[first] = len(self._metrics), 1.0
+                self._metrics.append(Products(frame, first, single))
+
+    def prepare(self, points: Floats) -> list[Rows]:
+        return [metric.prepare(points) for metric in self._metrics]
+
+    def values(self, a: list[Rows], rows: slice, b: list[Rows], columns: slice) -> Iterator[Floats]:
+        """Each kernel's tile in turn. The next one overwrites it."""
+        shape = rows.stop - rows.start, columns.stop - columns.start
+        arguments = self.arguments(a, rows, b, columns)
+        out = self.scratch("values", shape)
+        for kernel in self.kernels:
+            self.evaluate(kernel.terms[0], arguments, out)
+            for term in kernel.terms[1:]:
+                out += self.evaluate(term, arguments, self.scratch("term", shape))
+            yield out
+
+    def arguments(self, a: list[Rows], rows: slice, b: list[Rows], columns: slice) -> list[Floats]:
+        """The tile under each metric."""
+        shape = rows.stop - rows.start, columns.stop - columns.start
+        tiles = []
+        for index, metric in enumerate(self._metrics):
+            tile = self.scratch(index, shape, metric.dtype)
+            metric.fill(a[index], rows, b[index], columns, tile)
+            if a is b and rows == columns and isinstance(metric, Distances):
+                tile.ravel()[:: len(tile) + 1] = 0
+            tiles.append(tile)
+        return tiles
+
+    def evaluate(self, term: Term, arguments: list[Floats], out: Floats) -> Floats:
+        index, stretch = self._routes[term]
+        if isinstance(term, Radial):
+            loops = plain_loops if term.formula.slope is None else self.loops
+            run = loops.formula_loop(term.formula.drop)
+            run(arguments[index].ravel(), stretch, term.weight, term.parameters, out.ravel())
+        else:
+            out[:] = arguments[index]
+        return out
+
+    def scratch(self, key: object, shape: tuple[int, int], dtype: Any = np.float64) -> Floats:
+        """This thread's own buffer, which stays in its cache from tile to tile."""
+        buffers, size = self._scratch.__dict__, shape[0] * shape[1]
+        if key not in buffers or len(buffers[key]) < size:
+            buffers[key] = _aligned(size, dtype)
+        tile: Floats = buffers[key][:size].reshape(shape)
+        return tile
+
+
+def _aligned(size: int, dtype: Any) -> Floats:
+    """An empty array on a cache line's boundary, where vector loads are twice as quick."""
+    room = np.empty(size + 16, dtype)
+    skip = -room.__array_interface__["data"][0] % 64 // room.itemsize
+    return room[skip : skip + size]
+
+
+def _length(term: Radial) -> float:
+    return term.bandwidth if isinstance(term.bandwidth, float) else float(term.bandwidth[0])
+
+
+def _sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
+    """Radial terms with proportional bandwidths, shortest first; other terms on their own."""
+    groups: list[list[Radial]] = []
+    for term in sorted((term for term in terms if isinstance(term, Radial)), key=_length):
+        for group in groups:
+            ratios = np.divide(term.bandwidth, group[0].bandwidth)
+            if ratios.max() < min(WIDEST_STRETCH, ratios.min() * (1 + 1e-15)):
+                group.append(term)
+                break
+        else:
+            groups.append([term])
+    return [*map(list, groups), *([term] for term in terms if not isinstance(term, Radial))]

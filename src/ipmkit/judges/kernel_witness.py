@@ -1,0 +1,49 @@
+"""The best judge in a kernel's unit ball."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ipmkit.engine.discrepancy import Cloud
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.sums import row_sums
+from ipmkit.judges.judge import Judge
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelWitness(Judge):
+    """The kernel mean of p minus that of q, over its ``norm``; zero where that is 0."""
+
+    kernel: Kernel
+    clouds: tuple[Cloud, Cloud]
+    norm: float
+    space: Space
+    threads: int | None = None
+
+    def score(self, points: Floats) -> Floats:
+        if self.norm == 0:
+            return np.zeros(len(points))
+        frame = Frame.around(points, *(cloud.points for cloud in self.clouds))
+        more, less = (
+            row_sums(self.kernel, points, *cloud, self.threads, frame) for cloud in self.clouds
+        )
+        scores: Floats = (more - less + self._constant) / self.norm
+        return scores
+
+    @cached_property
+    def _constant(self) -> float:
+        """What anchoring a polynomial took out of the difference."""
+        return sum(
+            sign * float(cloud.masses @ term.rise(cloud.points))
+            for term in self.kernel.terms
+            if isinstance(term, Polynomial)
+            for sign, cloud in zip((1, -1), self.clouds, strict=True)
+        )
+
+    def __repr__(self) -> str:
+        return f"KernelWitness({self.kernel.name})"

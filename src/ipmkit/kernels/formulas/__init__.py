@@ -1,0 +1,1 @@
+"""The built-in radial kernels. Each file here defines a ``FORMULA`` and is found by its name."""

@@ -1,0 +1,79 @@
+"""A kernel that depends only on the distance between two points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.runtime.arguments import positive_number
+from ipmkit.runtime.types import Floats
+
+Bandwidth: TypeAlias = float | Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Radial:
+    """``weight`` times a formula. The bandwidth is None until the data has been seen."""
+
+    formula: Formula
+    parameters: tuple[float, ...] = ()
+    bandwidth: Any = None
+    weight: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return self.formula.name
+
+    def of_squared(self, xp: Namespace, squared: Array) -> Array:
+        """The term less its value at zero, at squared distances already over the bandwidth."""
+        return self.weight * self.formula.drop(xp, squared, *self.parameters)
+
+    def base(self, points: Floats) -> Floats:
+        return np.full(len(points), self.weight * self.formula.at_zero / 2)
+
+    def diagonal(self, points: Floats) -> Floats:
+        return np.zeros(len(points))
+
+
+def checked_bandwidth(given: Any) -> Bandwidth:
+    """One positive number, or one for each column."""
+    try:
+        values = np.array(given, dtype=None if isinstance(given, str | bool) else float)
+    except (TypeError, ValueError):
+        values = np.array(None)
+    if given is None or values.dtype != float or values.ndim > 1 or values.size == 0:
+        raise ValueError(
+            f'bandwidth must be "median", a positive number or one for each column, not {given!r}'
+        )
+    for extreme in (values.min(), values.max()):
+        positive_number(extreme, "bandwidth")
+    if values.min() < 1e-300:
+        raise ValueError(f"bandwidth {values.min()} is too small to divide by; change the units")
+    return float(values) if values.ndim == 0 else values
+
+
+def users_formula(function: Callable[..., Array]) -> Formula:
+    """Wrap ``function(xp, squared)``, after trying it on a few distances."""
+    trial = np.array([[0.0, 0.25], [1.0, 4.0]])
+    expected = (
+        "kernel must be a name, a Kernel, or a function of (xp, squared) that maps squared "
+        "distances to finite values, as in lambda xp, squared: xp.exp(-squared)"
+    )
+    try:
+        values = np.asarray(function(np, trial.copy()), dtype=float)
+    except Exception as error:
+        raise TypeError(f"{expected}; calling it raised {error!r}") from error
+    if values.shape != trial.shape or not np.isfinite(values).all():
+        raise ValueError(f"{expected}; for {trial.tolist()} it gave {values.tolist()}")
+    at_zero = float(values[0, 0])
+    if values.max() > at_zero:
+        raise ValueError("kernel is larger at a distance than at zero, so it gives no MMD")
+    name = getattr(function, "__name__", "custom").replace("<lambda>", "custom")
+    return Formula(name, partial(_less, function, at_zero), None, at_zero=at_zero, smooth=False)
+
+
+def _less(function: Callable[..., Array], constant: float, xp: Namespace, squared: Array) -> Array:
+    return function(xp, squared) - constant
