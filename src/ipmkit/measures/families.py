@@ -1,0 +1,112 @@
+"""SciPy's frozen and new-style distributions on the line, read into components."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from ipmkit.measures.component import Component
+from ipmkit.measures.shape import Shape
+from ipmkit.runtime.types import Floats
+
+
+def _normal_sf(z: Floats) -> Any:
+    return special.ndtr(-z)
+
+
+def _normal_log_density(z: Floats) -> Floats:
+    return -0.5 * z * z - 0.5 * math.log(2 * math.pi)
+
+
+def _laplace_log_density(z: Floats) -> Floats:
+    """SciPy takes the logarithm of the density, which underflows where KL still needs it."""
+    return -abs(z) - math.log(2)
+
+
+NORMAL = Shape(
+    special.ndtr, _normal_sf, _normal_log_density, special.ndtri, (-np.inf, np.inf), is_normal=True
+)
+
+
+def is_discrete(data: Any) -> bool:
+    kinds = {kind.__name__ for kind in type(getattr(data, "dist", data)).__mro__}
+    return bool(kinds & {"rv_discrete", "DiscreteDistribution"})
+
+
+def read_components(data: Any, name: str) -> tuple[Component, ...]:
+    """The parts of a distribution on the line, of which only a mixture has several."""
+    if isinstance(data, stats.Mixture):
+        weights = np.asarray(data.weights, dtype=float)
+        return tuple(
+            replace(_new_style(part, name), weight=float(weight))
+            for part, weight in zip(data.components, weights / weights.sum(), strict=True)
+            if weight > 0
+        )
+    if isinstance(getattr(data, "dist", None), stats.rv_continuous | stats.rv_discrete):
+        return (_frozen(data, name),)
+    if hasattr(data, "icdf") and not isinstance(data, type):
+        return (_new_style(data, name),)
+    if callable(data):
+        raise TypeError(
+            f"{name} is a family of distributions, not one of them; "
+            "call it with its parameters, as in stats.norm(0, 1)"
+        )
+    raise TypeError(
+        f"{name} is a {type(data).__name__}, but beyond the line only multivariate normals "
+        "have exact distances; pass a sample from it"
+    )
+
+
+def _frozen(data: Any, name: str) -> Component:
+    family = data.dist
+    keys = (family.shapes or "").replace(",", " ").split()
+    given = dict(zip([*keys, "loc", "scale"], data.args, strict=False)) | data.kwds
+    with np.errstate(all="ignore"):
+        _check(data.support(), [given.get("loc", 0), given.get("scale", 1)], name, given)
+    loc, scale = float(given.get("loc", 0)), float(given.get("scale", 1))
+    if isinstance(family, type(stats.norm)):
+        return Component(NORMAL, loc, scale)
+    # Single-precision parameters would have SciPy work in single precision.
+    values = [np.asarray(given[key], dtype=float)[()] for key in keys]
+    log_density = family.logpmf if is_discrete(data) else family.logpdf
+    curves = [_Bound(method, values) for method in (family.cdf, family.sf, log_density, family.ppf)]
+    low, high = family.support(*values)
+    shape = Shape(curves[0], curves[1], curves[2], curves[3], (float(low), float(high)))
+    if isinstance(family, type(stats.laplace)):
+        shape = replace(shape, log_density=_laplace_log_density)
+    if isinstance(family, stats.rv_histogram):
+        shape = replace(shape, corners=tuple(family._hbins))
+    return Component(shape, loc, scale)
+
+
+class _Bound:
+    """A family's method at fixed shape parameters. Freezing them again would cost far more."""
+
+    def __init__(self, method: Any, values: list[Any]) -> None:
+        self.method, self.values = method, values
+
+    def __call__(self, points: Floats) -> Any:
+        return self.method(points, *self.values)
+
+
+def _new_style(data: Any, name: str) -> Component:
+    low, high = data.support()
+    _check((low, high), [], name, data)
+    if isinstance(data, stats.Normal):
+        return Component(NORMAL, float(data.mu), float(data.sigma))
+    if isinstance(data, stats.Uniform):
+        return _frozen(stats.uniform(float(low), float(high) - float(low)), name)
+    if type(data).__name__ == "ShiftedScaledDistribution" and data.scale > 0:
+        inner, loc, scale = _new_style(data._dist, name), float(data.loc), float(data.scale)
+        return Component(inner.shape, loc + scale * inner.loc, scale * inner.scale)
+    log_density = data.logpmf if is_discrete(data) else data.logpdf
+    return Component(Shape(data.cdf, data.ccdf, log_density, data.icdf, (float(low), float(high))))
+
+
+def _check(support: tuple[Any, Any], placement: list[Any], name: str, given: Any) -> None:
+    if any(np.ndim(each) for each in (*support, *placement)):
+        raise ValueError(f"{name} has arrays for parameters; pass one distribution at a time")
+    if np.isnan(support).any() or not np.isfinite(placement).all():
+        raise ValueError(f"{name} has invalid parameters: {given}")

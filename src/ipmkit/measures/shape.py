@@ -1,0 +1,109 @@
+"""One SciPy family on the line at fixed shape parameters, and what its tails and ends are like."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ipmkit.runtime.types import Floats
+
+Curve: TypeAlias = Callable[[Floats], Floats]
+
+NEGLIGIBLE = 1e-19
+OCTAVES = 336
+"""Tails are followed for this many doublings, which is about 1e100 times the spread."""
+
+
+class Tail(NamedTuple):
+    """One side of a shape, from its median outwards."""
+
+    marks: Floats
+    """Points that cut the side into pieces of one scale each. No mass lies past the last."""
+    index: float
+    """Where mass does lie past it, that mass falls as distance ** -index. Otherwise infinite."""
+
+
+class End(NamedTuple):
+    """The density at a finite end of the support."""
+
+    nearest: float
+    """The least distance from the end at which SciPy's density is read."""
+    exponent: float
+    """Nearer still the density goes as distance ** exponent. NaN where it is no power."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A distribution before its shift and scale. ``log_density`` is a log mass if it is discrete."""
+
+    cdf: Curve
+    sf: Curve
+    log_density: Curve
+    quantile: Curve
+    support: tuple[float, float]
+    is_normal: bool = False
+    corners: tuple[float, ...] = ()
+    """A histogram's edges. Between them a density of 0 is real, and not an underflow."""
+
+    @cached_property
+    def quartiles(self) -> Floats:
+        return np.asarray(self.quantile(np.array([0.25, 0.5, 0.75])), dtype=float)
+
+    @property
+    def median(self) -> float:
+        return float(self.quartiles[1])
+
+    @property
+    def spread(self) -> float:
+        return max(float(self.quartiles[2] - self.quartiles[0]), 4 * math.ulp(self.median))
+
+    @cached_property
+    def ends(self) -> tuple[End, End]:
+        return self._end(self.support[0], 1), self._end(self.support[1], -1)
+
+    @cached_property
+    def tails(self) -> tuple[Tail, Tail]:
+        return self._tail(0), self._tail(1)
+
+    @np.errstate(all="ignore")
+    def _end(self, end: float, inward: int) -> End:
+        if math.isinf(end):
+            return End(0.0, math.nan)
+        nearest = 16 * math.ulp(end) if end else 2.0**-330
+        points = end + inward * nearest * np.array([1.0, 16.0, 256.0])
+        near, far = np.diff(self.log_density(points)) / np.diff(np.log(abs(points - end)))
+        if not abs(near - far) < 1e-8:
+            return End(nearest, math.nan)
+        return End(nearest, float(round(near) if abs(near - round(near)) < 1e-9 else near))
+
+    @np.errstate(all="ignore")
+    def _tail(self, side: int) -> Tail:
+        outward, end = 2 * side - 1, self.support[side]
+        room = abs(end - self.median)
+        # Some families are slow or fail far out, so go there only while there is mass.
+        for octaves in (6, 12, 48, OCTAVES):
+            steps = 2.0 ** np.arange(octaves)
+            steps = steps[steps * self.spread < 0.75 * room]
+            marks = self.median + outward * self.spread * steps
+            log_moments = self.log_density(marks) + np.log(self.spread * steps**2)
+            felt = np.flatnonzero(log_moments > math.log(NEGLIGIBLE))
+            count = felt[-1] + 2 if len(felt) else 1
+            if count <= len(marks) and not self.corners:
+                return Tail(marks[:count], math.inf)
+            if len(marks) < octaves:
+                return Tail(np.append(marks, self._approach(side, room)), math.inf)
+        earlier, last = 1 - np.diff(log_moments[[-33, -17, -1]]) / (16 * math.log(2))
+        return Tail(marks, float(last) if abs(last - earlier) < 1e-10 else math.nan)
+
+    def _approach(self, side: int, room: float) -> Floats:
+        """Points that close in on a finite end for as long as the density is not smooth there."""
+        end, exponent = self.support[side], self.ends[side].exponent
+        if exponent >= 0 and exponent.is_integer():
+            return np.array([end])
+        shares = 3.0 ** -np.arange(1, 36)
+        marks = end - (2 * side - 1) * room * shares
+        felt = self.log_density(marks) + np.log(room * shares**2) > math.log(1e-15)
+        return np.append(marks[felt], end)
