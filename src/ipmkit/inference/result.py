@@ -1,0 +1,62 @@
+"""What a hypothesis test returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from ipmkit.distances.result import Result
+from ipmkit.runtime.types import Floats
+
+USUAL_LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TestResult(Result):
+    """A statistic, and how often chance alone gives one as large.
+
+    Attributes:
+        statistic: Its value on all the rows.
+        pvalue: The share of resamples, the observed one included, that reach it.
+        null_distribution: Its values on the resamples, or on every split if ``exact``.
+        seed: Passed as ``rng``, it gives this result again.
+        exact: Whether every split was listed.
+        smallest_pvalue: The least p-value within reach of so many rows, groups and resamples.
+        settings: Choices made from the data, such as the bandwidth.
+    """
+
+    __test__: ClassVar[bool] = False  # pytest collects classes by this name
+
+    statistic: float
+    pvalue: float
+    null_distribution: Floats
+    seed: int
+    find_witness: Callable[[], Callable[[Any], Any]]
+    exact: bool = False
+    smallest_pvalue: float = 0.0
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def witness(self) -> Callable[[Any], Any]:
+        """Scores points: high where the first sample has more mass, low where it has less."""
+        return self.find_witness()
+
+    @property
+    def note(self) -> str | None:
+        """A caution, where no data of this shape could have been significant at 5%."""
+        if self.smallest_pvalue <= USUAL_LEVEL:
+            return None
+        few = "rows, groups or blocks to swap" if self.exact else "resamples"
+        return (
+            f"too few {few}: the p-value cannot fall below {self.smallest_pvalue:.3g}, "
+            f"so it can never reach {USUAL_LEVEL}"
+        )
+
+    def _figures(self) -> dict[str, Any]:
+        figures = {"statistic": self.statistic, "pvalue": self.pvalue, **self._findings()}
+        figures |= {**self.settings, "seed": self.seed}
+        return figures if self.note is None else {**figures, "note": self.note}
+
+    def _findings(self) -> dict[str, Any]:
+        """What a subclass adds beside the p-value."""
+        return {}

@@ -1,0 +1,103 @@
+"""A user's groups, strata, pairs and blocks, as clusters of rows that trade sides within pools."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.types import Booleans, Integers
+
+ENOUGH_BLOCKS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Sets of rows that move together. Each lies on one side, and trades it only within its pool.
+
+    A group that is on both sides is a pool of two clusters, so it swaps sides as a unit.
+    """
+
+    of_row: Integers
+    pool: Integers
+    on_x: Booleans
+
+
+def dependent_clusters(
+    n_x: int, n_y: int, groups: Any, strata: Any, paired: bool, block: int | None
+) -> Clusters:
+    """Check the four options of a test and say what they allow."""
+    if paired and n_x != n_y:
+        raise ValueError(
+            f"paired=True needs samples of equal length, but x has {n_x} rows and y has {n_y}"
+        )
+    if groups is not None and block is not None:
+        raise ValueError("give groups or block, not both; to swap runs of groups, merge them")
+    on_x = np.arange(n_x + n_y) < n_x
+    stratum = np.zeros(len(on_x), int) if strata is None else _codes(strata, n_x, n_y, "strata")
+    group = np.arange(len(on_x)) if groups is None else _codes(groups, n_x, n_y, "groups")
+    if block is not None:
+        group = _blocks(stratum, on_x, positive_integer(block, "block"))
+    if paired:
+        for name, given, codes in (("groups", groups, group), ("strata", strata, stratum)):
+            if given is not None and (codes[:n_x] != codes[n_x:]).any():
+                raise ValueError(f"with paired=True, both rows of a pair need the same {name}")
+        group = np.tile(group[:n_x], 2)
+
+    keys, first_row, of_row = np.unique(2 * group + on_x, return_index=True, return_inverse=True)
+    two_sided = np.bincount(keys // 2)[keys // 2] == 2
+    if ((stratum != stratum[first_row][of_row]) & ~two_sided[of_row]).any():
+        raise ValueError("groups and strata disagree: a group has rows in more than one stratum")
+    pool = np.where(two_sided, stratum.max() + 1 + keys // 2, stratum[first_row])
+    return Clusters(of_row, pool, on_x[first_row])
+
+
+def places(key: Integers, order: Integers | None = None) -> Integers:
+    """Number the entries that share a key 0, 1, 2, ..., as they stand or in the given order."""
+    order = np.arange(len(key)) if order is None else order
+    order = order[np.argsort(key[order], kind="stable")]
+    counts = np.bincount(key)
+    place = np.empty(len(key), int)
+    place[order] = np.arange(len(key)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return place
+
+
+def _blocks(stratum: Integers, on_x: Booleans, length: int) -> Integers:
+    """Cut each side of each stratum into even runs of at least ``length`` rows.
+
+    Dependence across the ends of blocks raises the level, while power hardly grows past a few
+    dozen blocks. So they are made longer where the smaller side still keeps enough of them.
+    """
+    series = 2 * stratum + on_x
+    rows = np.bincount(series, minlength=2 * stratum.max() + 2)
+    if length > (shorter := min(on_x.sum(), (~on_x).sum())):
+        raise ValueError(f"block is {length}, but one sample has only {shorter} rows")
+    lengths = np.maximum(length, rows.reshape(-1, 2).min(axis=1) // ENOUGH_BLOCKS).repeat(2)
+    counts = np.maximum(rows // lengths, 1)
+    first = np.cumsum(counts) - counts
+    return np.asarray(first[series] + places(series) * counts[series] // rows[series])
+
+
+def _codes(given: Any, n_x: int, n_y: int, name: str) -> Integers:
+    """One number for each distinct label of the pooled rows."""
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise TypeError(f"{name} must be a pair: (labels for x's rows, labels for y's rows)")
+    sides = [np.asarray(each) for each in given]
+    for labels, rows, side in zip(sides, (n_x, n_y), "xy", strict=True):
+        if labels.shape != (rows,):
+            found = f"length {len(labels)}" if labels.ndim == 1 else f"shape {labels.shape}"
+            raise ValueError(
+                f"{name} for {side} has {found}, but {side} has {rows} rows; give one label a row"
+            )
+    if sides[0].dtype.kind == sides[1].dtype.kind != "O":
+        distinct, codes = np.unique(np.concatenate(sides), return_inverse=True)
+        missing = bool((distinct != distinct).any())
+    else:
+        seen: dict[Any, int] = {}
+        pooled = sides[0].tolist() + sides[1].tolist()
+        codes = np.array([seen.setdefault(label, len(seen)) for label in pooled])
+        # The missing value of pandas answers a comparison with itself, not with a boolean.
+        missing = any(label is None or str(label == label) != "True" for label in seen)
+    if missing:
+        raise ValueError(f"{name} has missing labels (NaN or None); give every row a label")
+    return codes

@@ -1,0 +1,120 @@
+"""The swaps of one test: which rows form a unit, and the side of each unit in each split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ipmkit.inference.swaps.dependence import Clusters, dependent_clusters
+from ipmkit.inference.swaps.splits import count_splits, draw_splits, list_splits
+from ipmkit.inference.swaps.units import Units, deal_rows, merge_clusters, row_units, side_counts
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Booleans, Floats, Integers
+
+MAX_UNITS = 512
+LISTED_SPLITS = 10_000
+MAX_RESAMPLES = 1_000_000
+CELLS_PER_BATCH = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Splits of units into two sides, all equally likely if nothing changed."""
+
+    sizes: Integers
+    """The rows in each unit. None is empty."""
+    on_x: Booleans
+    """Units by splits: whether the unit is on x's side. The first split is the observed one."""
+    chance: Floats
+    """How likely each unit is to be on x's side: 0 or 1 for one that never moves."""
+    exact: bool
+    """Whether every allowed split of the rows is here, once."""
+    smallest_pvalue: float
+    """The least that a statistic which treats x and y alike can reach, ties apart."""
+
+    @property
+    def moving(self) -> Booleans:
+        return (self.chance > 0) & (self.chance < 1)
+
+    def mean_gaps(self, on_x: Booleans) -> Floats:
+        """Weights that turn unit sums into x's mean minus y's, for some columns of ``on_x``."""
+        n_x = self.sizes.astype(float) @ on_x
+        return np.where(on_x, 1 / n_x, -1 / (self.sizes.sum() - n_x))
+
+    def evaluate(self, statistic: Callable[[Booleans], Floats], threads: int | None) -> Floats:
+        """Apply a statistic to the columns of ``on_x`` in batches, and join the last axis."""
+        units, splits = self.on_x.shape
+        step = min(max(CELLS_PER_BATCH // units, 1), 512 if splits <= 2048 else 4096)
+        batches = [self.on_x[:, start : start + step] for start in range(0, splits, step)]
+        return np.concatenate(list(in_order(statistic, batches, threads, label="Swapping")), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Swaps(Splits):
+    """Splits, with the unit of each row of x and then of y."""
+
+    unit: Integers
+
+
+def design_swaps(
+    n_x: int,
+    n_y: int,
+    n_resamples: int,
+    rng: np.random.Generator,
+    *,
+    groups: Any = None,
+    strata: Any = None,
+    paired: bool = False,
+    block: int | None = None,
+    max_units: int = MAX_UNITS,
+) -> Swaps:
+    """List every allowed split where they are few, or else draw ``n_resamples`` of them.
+
+    Rows are merged into about ``max_units`` units, so a split costs the same at any size.
+
+    >>> swaps = design_swaps(2, 2, 999, np.random.default_rng(0), paired=True)
+    >>> swaps.on_x[swaps.unit].T.astype(int)
+    array([[1, 1, 0, 0],
+           [0, 1, 1, 0],
+           [1, 0, 0, 1],
+           [0, 0, 1, 1]])
+    """
+    check_resamples(n_resamples)
+    if not isinstance(paired, bool | np.bool_):
+        raise TypeError(f"paired must be True or False, not {paired!r:.60}")
+    max_units = min(max_units, 2**28 // n_resamples)  # bounds the memory of the splits
+    independent = groups is None and strata is None and block is None and not paired
+    if independent:
+        counts = np.array([[n_y, n_x]])
+    else:
+        clusters = dependent_clusters(n_x, n_y, groups, strata, paired, block)
+        counts = side_counts(clusters.pool, clusters.on_x)
+    total, members = count_splits(counts), int(counts[counts.all(axis=1)].sum())
+    exact = total <= max(LISTED_SPLITS, n_resamples if members <= max_units else 0)
+    if independent and not exact and members > max_units:
+        units = row_units(n_x, n_y, max_units)
+        return Swaps(**vars(split_units(units, n_resamples, rng)), unit=deal_rows(units, rng))
+    if independent:
+        rows = np.arange(members)
+        clusters = Clusters(rows, np.zeros(members, int), rows < n_x)
+    units, unit = merge_clusters(clusters, members if exact else max_units, rng)
+    unit = unit[clusters.of_row]
+    units = Units(np.bincount(unit), units.pool, units.on_x)
+    return Swaps(**vars(split_units(units, None if exact else n_resamples, rng)), unit=unit)
+
+
+def split_units(units: Units, n_resamples: int | None, rng: np.random.Generator) -> Splits:
+    """Random splits of the units, or with ``n_resamples=None`` all of them."""
+    counts = side_counts(units.pool, units.on_x)
+    on_x = list_splits(units) if n_resamples is None else draw_splits(units, n_resamples, rng)
+    mirrored = (counts[:, 0] == counts[:, 1]).all()  # then x and y may trade places outright
+    smallest = max((2 if mirrored else 1) / count_splits(counts), 1 / on_x.shape[1])
+    chance = counts[units.pool, 1] / counts.sum(axis=1)[units.pool]
+    return Splits(units.sizes, on_x, chance, n_resamples is None, smallest)
+
+
+def check_resamples(n_resamples: int) -> None:
+    if positive_integer(n_resamples, "n_resamples") > MAX_RESAMPLES:
+        raise ValueError(f"n_resamples must be at most {MAX_RESAMPLES:,}, not {n_resamples:,}")
