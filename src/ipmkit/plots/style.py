@@ -1,0 +1,40 @@
+"""One look for every figure: P is blue and Q is orange, which colour-blind readers tell apart."""
+
+from typing import TYPE_CHECKING
+
+from ipmkit.runtime.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+P_COLOUR = "#0072b2"
+Q_COLOUR = "#e69f00"
+WITNESS_COLOUR = "#222222"
+QUIET_COLOUR = "#777777"
+
+
+def literal(text: object, width: int = 40) -> str:
+    """Users' text as a label: Matplotlib would read dollar signs as mathematics."""
+    return printable(str(text), width).replace("$", r"\$")
+
+
+def tidy(ax: "Axes") -> None:
+    """Quiet axes, so that the data stand out."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(QUIET_COLOUR)
+    ax.tick_params(color=QUIET_COLOUR)
+
+
+def legend_above(ax: "Axes", *others: "Axes") -> None:
+    """One row of keys for ``ax`` and its twins, where it can cover nothing."""
+    handles = [handle for each in (ax, *others) for handle in each.get_legend_handles_labels()[0]]
+    ax.legend(
+        handles=handles,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=len(handles),
+        frameon=False,
+        borderaxespad=0.1,
+        handlelength=1.2,
+        columnspacing=1.2,
+    )
