@@ -11,6 +11,8 @@ P_COLOUR = "#0072b2"
 Q_COLOUR = "#e69f00"
 WITNESS_COLOUR = "#222222"
 QUIET_COLOUR = "#777777"
+MAP_COLOURS = ("#efbf59", "#ffffff", "#59a3cd")
+"""Tints of Q's colour and P's for low and high scores, pale enough that points show on them."""
 
 
 def literal(text: object, width: int = 40) -> str:

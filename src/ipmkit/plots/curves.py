@@ -1,0 +1,177 @@
+"""What is drawn of distributions and judges on the line, as arrays for any plotting library."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ipmkit.judges.judge import Judge
+from ipmkit.measures.inputs import Measure
+from ipmkit.measures.law import Law, tabulated
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Floats
+
+Span: TypeAlias = tuple[float, float]
+
+MOST_BARS = 40
+MOST_SPIKES = 24
+CURVE_POINTS = 400
+MARGIN = 0.15
+
+
+class Curve(NamedTuple):
+    x: Floats
+    y: Floats
+
+
+class Outline(NamedTuple):
+    """One distribution: the top of a filled shape, or the tips of spikes."""
+
+    x: Floats
+    y: Floats
+    kind: Literal["density", "bars", "spikes"]
+
+
+def outlines(measures: Sequence[Measure], span: Span | None = None) -> list[Outline]:
+    """Laws as densities, a few points as spikes, and other samples as bars on shared edges."""
+    measures = [tabulated(each) for each in measures]
+    span = span or span_of(measures)
+    samples = [each for each in measures if isinstance(each, Sample)]
+    edges = None
+    if any(len(np.unique(_typical(each))) > MOST_SPIKES for each in samples):
+        edges = bar_edges(np.concatenate([_typical(each) for each in samples]))
+
+    def outline(measure: Measure) -> Outline:
+        if isinstance(measure, Law):
+            return _density(measure, span)
+        if edges is None:
+            places, which = np.unique(measure.points[:, 0], return_inverse=True)
+            return Outline(places, np.bincount(which, measure.masses), "spikes")
+        shares = bar_shares(measure.points[:, 0], measure.weights, edges)
+        return bars(edges, shares if len(samples) == len(measures) else shares / np.diff(edges))
+
+    return [outline(each) for each in measures]
+
+
+def height_name(shapes: Sequence[Outline]) -> str:
+    """What the heights of these outlines measure."""
+    kinds = {shape.kind for shape in shapes}
+    if "density" not in kinds:
+        return "share"
+    return "density, or share at a point" if "spikes" in kinds else "density"
+
+
+def span_of(measures: Sequence[Measure], column: int = 0) -> Span:
+    """The stretch of one axis that holds the bulk of the mass, with a margin."""
+    low, high = _bulk(np.concatenate([_typical(each, column) for each in measures]))
+    margin = MARGIN * (high - low) or max(abs(low) / 10, 1)
+    return low - margin, high + margin
+
+
+def stand_in(measure: Measure) -> Sample:
+    """The measure's own points, or a few that represent a named distribution."""
+    return measure if isinstance(measure, Sample) else measure.stand_in()
+
+
+def scores_at(judge: Callable[[Any], Any], points: Floats, space: Space) -> Floats:
+    """A judge's scores at (n, d) coordinates, whether it is one of ours or any callable."""
+    if isinstance(judge, Judge) and judge.space is space:
+        return judge.score(points)
+    points = space.decode(points)
+    return np.asarray(judge(points[:, 0] if space.dimension == 1 else points), dtype=float)
+
+
+def judge_curve(judge: Callable[[Any], Any], span: Span, space: Space) -> Curve:
+    """The judge across ``span``, with its jumps and corners where they belong."""
+    x = np.linspace(*span, CURVE_POINTS)
+    if isinstance(judge, Judge) and len(judge.breakpoints) <= CURVE_POINTS:
+        x = with_corners(x, judge.breakpoints)
+    return Curve(x, scores_at(judge, x[:, None], space))
+
+
+def with_corners(grid: Floats, corners: Floats) -> Floats:
+    """``grid`` with the corners that lie within it, and a point close on either side of each."""
+    nudge = 1e-6 * (grid[-1] - grid[0])
+    near = np.add.outer(corners, [-nudge, 0, nudge]).ravel()
+    return np.union1d(grid, near[(grid[0] < near) & (near < grid[-1])])
+
+
+def cdf_curve(measure: Measure, x: Floats) -> Curve:
+    """The mass at or below each of ``x``."""
+    if isinstance(measure, Law):
+        return Curve(x, measure.cdf(x))
+    first_reached = x.searchsorted(measure.points[:, 0])
+    return Curve(x, np.bincount(first_reached, measure.masses, len(x) + 1).cumsum()[:-1])
+
+
+def null_outline(statistics: Floats) -> Outline:
+    """The histogram of a test's resampled statistics, of those that are finite."""
+    finite = statistics[np.isfinite(statistics)]
+    if not len(finite):
+        return Outline(finite, finite, "bars")
+    # Statistics that differ only by rounding belong in one bar.
+    size = abs(finite).max() or 1.0
+    finite = (finite / size).round(9) * size
+    edges = bar_edges(finite)
+    return bars(edges, bar_shares(finite, None, edges) * len(finite) / len(statistics))
+
+
+def bars(edges: Floats, heights: Floats) -> Outline:
+    return Outline(np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1), "bars")
+
+
+def bar_shares(points: Floats, weights: Floats | None, edges: Floats) -> Floats:
+    """The share in each bar. Points beyond the edges count in the end bars."""
+    totals = np.histogram(points.clip(edges[0], edges[-1]), edges, weights=weights)[0]
+    return np.asarray(totals / totals.sum())
+
+
+def bar_edges(points: Floats) -> Floats:
+    """Even bars over the bulk of ``points``; values on a coarse grid get whole steps."""
+    low, high = _bulk(points)
+    distinct = np.unique(points[(points >= low) & (points <= high)])
+    if len(distinct) < 2:
+        return np.asarray(low + max(abs(low) / 10, 0.5) * np.array([-3, -1, 1, 3]))
+    step = np.diff(distinct).min()
+    width = (high - low) / min(MOST_BARS, max(10, 1.5 * len(points) ** 0.5))
+    if step * 20 < width:
+        step = width
+    width = (
+        step * np.ceil(width / step)
+        if len(distinct) > MOST_BARS
+        else max(min(step, 4 * width), width)
+    )
+    count = int((high - low + min(step, width) / 2) / width) + 1
+    return np.asarray(low - min(step, width) / 2 + width * np.arange(count + 1))
+
+
+def _bulk(points: Floats) -> Span:
+    """The range of the points, short of far outliers."""
+    least, low, high, most = np.quantile(points, [0, 0.01, 0.99, 1]).tolist()
+    reach = (high - low) / 2 if high > low else most - least
+    return max(least, low - reach), min(most, high + reach)
+
+
+def _typical(measure: Measure, column: int = 0) -> Floats:
+    """Equally likely values of one column, so that atoms of next to no mass take no room."""
+    sample = stand_in(measure)
+    values = sample.points[:, column].astype(float)
+    if sample.weights is None:
+        return values
+    levels = (np.arange(1000) + 0.5) / 1000
+    return np.quantile(values, levels, weights=sample.weights, method="inverted_cdf")
+
+
+def _density(law: Law, span: Span) -> Outline:
+    """The mean density over small cells, which stays finite at a pole and keeps a narrow bump."""
+    grids = [np.linspace(*span, CURVE_POINTS)]
+    cell = (span[1] - span[0]) / CURVE_POINTS
+    for part in law.components:
+        if part.spread < 10 * cell:
+            grids.append(part.median + part.spread * np.linspace(-4, 4, 80))
+    edges = np.unique(np.concatenate(grids).clip(*span))
+    edges = edges[np.append(True, np.diff(edges) > 1e-9 * cell)]
+    return Outline(
+        (edges[1:] + edges[:-1]) / 2, np.diff(law.cdf(edges)) / np.diff(edges), "density"
+    )

@@ -1,0 +1,20 @@
+"""A test's statistic against what chance alone gives."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from ipmkit.inference.result import TestResult
+from ipmkit.plots.curves import null_outline
+from ipmkit.plots.style import QUIET_COLOUR, WITNESS_COLOUR, legend_above, tidy
+
+
+def draw_null(ax: Axes, test: TestResult) -> None:
+    x, y, _ = null_outline(test.null_distribution)
+    what = "splits" if test.exact else "resamples"
+    label = f"{len(test.null_distribution):,} {what}"
+    ax.fill_between(x, y, color=QUIET_COLOUR, alpha=0.5, linewidth=0, label=label)
+    ax.axvline(test.statistic, color=WITNESS_COLOUR, linewidth=1.6, label="observed")
+    ax.set(xlabel="statistic", ylabel=f"share of {what}", ylim=(0, None))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    tidy(ax)
+    legend_above(ax)

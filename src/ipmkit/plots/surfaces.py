@@ -1,0 +1,55 @@
+"""What is drawn of distributions and judges beyond the line, as arrays for any plotting library."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipmkit.judges.kernel_witness import KernelWitness
+from ipmkit.measures.inputs import Measure
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.plots.curves import Span, scores_at, stand_in
+from ipmkit.runtime.types import Floats
+
+MOST_DOTS = 400
+MOST_SCORED = 2000
+
+
+class ScoreMap(NamedTuple):
+    """A judge's scores on a grid, with one row for each of ``y``."""
+
+    x: Floats
+    y: Floats
+    scores: Floats
+    limits: Span
+    """The scores that get Q's colour and P's. Midway between them the judge is undecided."""
+
+
+def score_map(
+    judge: Callable[[Any], Any], spans: Sequence[Span], space: Space, size: int = 80
+) -> ScoreMap:
+    x, y = (np.linspace(*span, size) for span in spans)
+    grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+    scores = scores_at(judge, grid, space).reshape(size, size)
+    # Other judges earn the same gap with any constant added, so zero means nothing to them.
+    middle = 0.0 if isinstance(judge, KernelWitness) else float(scores.min() + scores.max()) / 2
+    reach = float(abs(scores - middle).max()) or 1.0
+    return ScoreMap(x, y, scores, (middle - reach, middle + reach))
+
+
+def thinned(measure: Measure, most: int) -> Sample:
+    """At most so many of the measure's points, drawn by mass, and the same ones each time."""
+    sample = stand_in(measure)
+    if len(sample) <= most:
+        return sample
+    weighted = sample.weights is not None
+    rows = np.random.default_rng(0).choice(len(sample), most, replace=weighted, p=sample.weights)
+    return Sample(sample.points[np.sort(rows)], None, sample.space, sample.name)
+
+
+def scored(judge: Callable[[Any], Any], measure: Measure) -> Sample:
+    """The judge's scores of the measure's points, as a distribution on the line."""
+    sample = thinned(measure, MOST_SCORED)
+    scores = scores_at(judge, sample.points, sample.space)
+    return Sample(scores[:, None], sample.weights, Space(1), sample.name)
