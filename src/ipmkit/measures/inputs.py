@@ -80,10 +80,10 @@ def _shared_dimension(read: Sequence[Numbers | Law]) -> int:
 
 
 def _weighted(points: Floats, weights: Floats | None, space: Space, name: str) -> Sample:
-    kept = None
+    kept, rows = None, len(points)
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         points, weights = points[kept], weights[kept]
     if weights is not None and weights.min() == weights.max():
         weights = None
-    return Sample(points, weights, space, name, kept)
+    return Sample(points, weights, space, name, kept, rows - len(points))

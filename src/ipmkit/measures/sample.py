@@ -20,6 +20,8 @@ class Sample:
     name: str
     kept: Integers | None = None
     """Which of the user's rows these are, where rows of zero weight were dropped."""
+    dropped: int = 0
+    """How many such rows there were."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -32,4 +34,4 @@ class Sample:
     def take(self, rows: Integers | Booleans | slice) -> "Sample":
         """The distribution of some of the rows."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
-        return replace(self, points=self.points[rows], weights=weights, kept=None)
+        return replace(self, points=self.points[rows], weights=weights, kept=None, dropped=0)

@@ -5,6 +5,29 @@ from collections.abc import Collection
 from numbers import Integral, Real
 
 
+def real_number(value: object, name: str) -> float:
+    """Any number but NaN."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if math.isnan(value):
+        raise ValueError(f"{name} must be a number, not NaN")
+    return float(value)
+
+
+def finite_number(value: object, name: str) -> float:
+    number = real_number(value, name)
+    if math.isinf(number):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return number
+
+
+def fraction(value: object, name: str) -> float:
+    number = real_number(value, name)
+    if not 0 <= number <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value}")
+    return number
+
+
 def positive_number(value: object, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a positive number, not {value!r}")

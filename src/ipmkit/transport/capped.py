@@ -34,6 +34,16 @@ class BestCap(NamedTuple):
     ceiling: float
 
 
+class Bounded(NamedTuple):
+    """Dudley's value with its bounds, and the shape of the judge that earns it."""
+
+    value: float
+    bounds: tuple[float, float]
+    height: float
+    slope: float
+    cap: float
+
+
 class _Trial(NamedTuple):
     cap: float
     plan: PartialPlan
@@ -52,6 +62,23 @@ class CappedTransport(ABC):
     def first_cap(self, scale: float) -> float:
         """Where the search starts."""
         return scale
+
+    def bounded(self, norm: str, scale: float, height: float | None) -> Bounded:
+        """The best judge whose height and slope share a budget of 1 ("sum") or have 1 each."""
+        ceiling = 0.0
+        if height is None and norm == "sum":
+            cap, plan, ceiling = self.best_cap(scale)
+            slope = 1 / (cap / 2 + scale)
+            height = slope * cap / 2
+        else:
+            height = 1.0 if height is None else height
+            slope = (1 - height if norm == "sum" else 1) / scale
+            # With no height or no slope only constants are left, and any cap will do.
+            cap, slope = (2 * height / slope, slope) if height and slope else (scale, 0.0)
+            plan = self.capped(cap)
+        value = slope * plan.total(cap)
+        bounds = max(value - slope * plan.error, 0.0), max(value, ceiling)
+        return Bounded(value, bounds, height, slope, cap)
 
     def best_cap(self, scale: float) -> BestCap:
         """The cap whose judge earns most. There, cost = 2 scale stranded."""

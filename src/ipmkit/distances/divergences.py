@@ -1,0 +1,134 @@
+"""Divergences, which compare probabilities cell by cell and have no panel of judges."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ipmkit.distances.result import Value
+from ipmkit.measures import divergence_terms as terms
+from ipmkit.measures.callables import require_callable
+from ipmkit.measures.cells import Table, tabulate
+from ipmkit.runtime.arguments import real_number
+from ipmkit.runtime.types import Distribution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DivergenceValue(Value):
+    """A divergence of ``p`` from ``q``, with their masses where there are finitely many cells."""
+
+    p: Any = field(kw_only=True)
+    q: Any = field(kw_only=True)
+    table: Table | None = field(kw_only=True, default=None)
+
+
+def _summed(
+    name: str, rule: terms.Divergence, p: Distribution, q: Distribution, bins: Any
+) -> DivergenceValue:
+    table = tabulate(p, q, bins)
+    total = math.fsum(rule.of_masses(table.p, table.q))
+    return DivergenceValue(name, min(total, rule.ceiling), p=p, q=q, table=table)
+
+
+def kl(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
+    """Kullback-Leibler divergence Σ p log(p / q), in nats; infinite if q lacks an outcome of p.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    bins : int or sequence of edges, optional
+        As for `total_variation`.
+
+    Examples
+    --------
+    >>> kl(["a"], ["a", "b"]), kl(["a", "b"], ["a"])
+    (kl(value=0.693147), kl(value=inf))
+    """
+    return _summed("kl", terms.KL, p, q, bins)
+
+
+def chi2(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
+    """Pearson's divergence Σ (p - q)² / q; infinite if q lacks an outcome of p.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    bins : int or sequence of edges, optional
+        As for `total_variation`.
+
+    Examples
+    --------
+    >>> chi2([0, 1], [0, 1, 1, 1])
+    chi2(value=0.333333)
+    """
+    return _summed("chi2", terms.CHI2, p, q, bins)
+
+
+def jensen_shannon(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
+    """The mean of KL from p and from q to their even mixture, in nats: at most log 2.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    bins : int or sequence of edges, optional
+        As for `total_variation`.
+
+    Examples
+    --------
+    >>> jensen_shannon(["a"], ["b"])
+    jensen_shannon(value=0.693147)
+    """
+    return _summed("jensen_shannon", terms.JENSEN_SHANNON, p, q, bins)
+
+
+def hellinger(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
+    """The Hellinger distance √(½ Σ (√p - √q)²), from 0 to 1.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    bins : int or sequence of edges, optional
+        As for `total_variation`.
+
+    Examples
+    --------
+    >>> hellinger(["a", "b"], ["b", "c"])
+    hellinger(value=0.707107)
+    """
+    squared = _summed("hellinger", terms.SQUARED_HELLINGER, p, q, bins)
+    return replace(squared, value=math.sqrt(squared.value))
+
+
+def divergence(
+    p: Distribution,
+    q: Distribution,
+    phi: Callable[[Any], Any],
+    bins: Any = None,
+    *,
+    at_zero: float | None = None,
+    slope_at_infinity: float | None = None,
+) -> DivergenceValue:
+    """The divergence Σ q phi(p / q) of a convex function with phi(1) = 0.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    phi : callable
+        Of positive ratios, as an array or one at a time.
+    bins : int or sequence of edges, optional
+        As for `total_variation`.
+    at_zero : float, optional
+        The limit of phi(t) at 0. Required if q has mass where p has none.
+    slope_at_infinity : float, optional
+        The limit of phi(t) / t. Required if p has mass where q has none.
+
+    Examples
+    --------
+    >>> divergence(["a"], ["a", "b"], lambda t: abs(t - 1) / 2, at_zero=0.5)
+    divergence(value=0.5)
+    """
+    require_callable(phi, "phi")
+    for name, limit in (("at_zero", at_zero), ("slope_at_infinity", slope_at_infinity)):
+        if limit is not None and real_number(limit, name) == -math.inf:
+            raise ValueError(f"{name} is -inf, which no convex phi gives")
+    return _summed("divergence", terms.custom(phi, at_zero, slope_at_infinity), p, q, bins)

@@ -1,0 +1,101 @@
+"""The Dudley distance: the panel of judges with bounded height and slope."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ipmkit.distances.cdf_gap import line_gap
+from ipmkit.distances.wasserstein import Moves, Transport
+from ipmkit.judges.judge import Judge
+from ipmkit.judges.piecewise import PiecewiseLinear
+from ipmkit.judges.scaled import Scaled
+from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.space import Space
+from ipmkit.runtime.arguments import fraction, one_of, positive_number
+from ipmkit.runtime.types import Distribution
+from ipmkit.transport.capped import Bounded
+from ipmkit.transport.line_gap import LineGap
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dudley(Transport):
+    """The Dudley distance, and the bound on its witness's scores."""
+
+    height: float = field(kw_only=True)
+
+    def _figures(self) -> dict[str, Any]:
+        return {**super()._figures(), "height": self.height}
+
+
+def dudley(
+    p: Distribution,
+    q: Distribution,
+    norm: str = "sum",
+    scale: float = 1.0,
+    height: float | None = None,
+    *,
+    threads: int | None = None,
+) -> Dudley:
+    """The bounded Lipschitz distance: like W1 for small moves, and at most 2 for any.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    norm : {"sum", "max"}
+        Whether a judge's height plus its slope is at most 1, or each of them is.
+    scale : float
+        The length that counts as 1 when a slope is measured.
+    height : float, optional
+        A bound from 0 to 1 on the size of the scores. By default, the one that earns most.
+    threads : int, optional
+        By default, all cores.
+
+    Returns
+    -------
+    Dudley
+        With ``height``, ``bounds``, and the best judge of any shape as its witness.
+
+    Examples
+    --------
+    >>> result = dudley([0], [2])
+    >>> result.value, result.height
+    (1.0, 0.5)
+    >>> dudley([0], [1000], norm="max").value
+    2.0
+    """
+    one_of(norm, ("sum", "max"), "norm")
+    scale = positive_number(scale, "scale")
+    height = None if height is None else fraction(height, "height")
+    p, q = as_measures(p, q)
+    gap = line_gap(p, q, threads)
+    best = gap.bounded(norm, scale, height)
+    return dudley_result(p, q, best, partial(_line_judge, gap, p.space))
+
+
+def dudley_result(
+    p: Measure,
+    q: Measure,
+    best: Bounded,
+    judge_at: Callable[[float], Judge],
+    moves_at: Callable[[float], Moves] | None = None,
+) -> Dudley:
+    """Wrap a solution. ``judge_at(cap)`` has slope 1 and scores within ±cap / 2."""
+    return Dudley(
+        "dudley",
+        best.value,
+        height=best.height,
+        bounds=best.bounds,
+        p=p,
+        q=q,
+        find_witness=partial(_scaled_judge, judge_at, best.cap, best.slope),
+        find_plan=None if moves_at is None else partial(moves_at, best.cap),
+    )
+
+
+def _scaled_judge(judge_at: Callable[[float], Judge], cap: float, slope: float) -> Judge:
+    return Scaled(judge_at(cap), slope)
+
+
+def _line_judge(gap: LineGap, space: Space, cap: float) -> Judge:
+    return PiecewiseLinear(gap.capped_profile(cap), space)

@@ -1,0 +1,101 @@
+"""The Wasserstein distance: the panel of judges with slope at most 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from ipmkit.distances.cdf_gap import line_gap
+from ipmkit.distances.result import Distance
+from ipmkit.judges.piecewise import PiecewiseLinear
+from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.runtime.arguments import one_of
+from ipmkit.runtime.types import Distribution, Floats, Integers
+from ipmkit.transport.line_gap import LineGap
+from ipmkit.transport.line_plan import monotone_plan
+
+METRICS = ("euclidean", "manhattan", "chebyshev")
+
+Moves = tuple[Integers, Integers, Floats]
+"""Rows of the checked p, rows of the checked q, and the mass that moves between them."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transport(Distance):
+    """A distance that is also the cost of moving mass."""
+
+    bounds: tuple[float, float] = field(kw_only=True)
+    """The proven lower and upper value, up to rounding."""
+    find_plan: Callable[[], Moves] | None = field(kw_only=True, default=None)
+
+    def _figures(self) -> dict[str, Any]:
+        return {**super()._figures(), "bounds": self.bounds}
+
+    @cached_property
+    def plan(self) -> Any:
+        """A SciPy sparse array of the mass that moves from each row of p to each row of q."""
+        if self.find_plan is None or not all(isinstance(side, Sample) for side in (self.p, self.q)):
+            raise AttributeError(f"{self.name} has no plan for this kind of input")
+        from scipy.sparse import csr_array
+
+        sources, targets, masses = self.find_plan()
+        rows = sources if self.p.kept is None else self.p.kept[sources]
+        columns = targets if self.q.kept is None else self.q.kept[targets]
+        shape = len(self.p) + self.p.dropped, len(self.q) + self.q.dropped
+        return csr_array((masses, (rows, columns)), shape=shape)
+
+
+def wasserstein(
+    p: Distribution, q: Distribution, metric: str = "euclidean", *, threads: int | None = None
+) -> Transport:
+    """The least mean distance that mass must travel to turn ``p`` into ``q`` (W1).
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    metric : {"euclidean", "manhattan", "chebyshev"}
+        The distance between two points. On the line these agree.
+    threads : int, optional
+        By default, all cores.
+
+    Returns
+    -------
+    Transport
+        With ``bounds``, a sparse ``plan``, and a witness of slope at most 1 everywhere.
+
+    Examples
+    --------
+    >>> result = wasserstein([0, 4], [5, 1])
+    >>> result.value
+    1.0
+    >>> result.plan.toarray()
+    array([[0. , 0.5],
+           [0.5, 0. ]])
+    """
+    one_of(metric, METRICS, "metric")
+    p, q = as_measures(p, q)
+    return _on_the_line(p, q, threads)
+
+
+def _on_the_line(p: Measure, q: Measure, threads: int | None) -> Transport:
+    gap = line_gap(p, q, threads)
+    value = gap.total_area()
+    return Transport(
+        "wasserstein",
+        value,
+        bounds=(value, value),
+        p=p,
+        q=q,
+        find_witness=partial(_steepest_judge, gap, p.space),
+        find_plan=partial(_moves_in_order, p, q),
+    )
+
+
+def _steepest_judge(gap: LineGap, space: Space) -> PiecewiseLinear:
+    return PiecewiseLinear(gap.steepest_profile(), space)
+
+
+def _moves_in_order(p: Any, q: Any) -> Moves:
+    return monotone_plan(p.points[:, 0], p.masses, q.points[:, 0], q.masses)

@@ -1,0 +1,115 @@
+"""The gap that any callable earns between two distributions."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ipmkit.judges.judge import Judge
+from ipmkit.measures.callables import evaluate, require_callable
+from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.labels import Labels, holds_labels, read_labels
+from ipmkit.measures.law import Law
+from ipmkit.measures.numbers import is_frame
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Distribution, Floats
+
+AnyJudge = Callable[[Any], Any]
+
+
+def gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
+    """How far the judge's mean score under ``p`` is from its mean score under ``q``.
+
+    Parameters
+    ----------
+    judge : callable
+        Scores all points at once, given shape (n,) on the line, (n, d) in d dimensions, or a data
+        frame if you passed one. A function of a single point works too, more slowly.
+    p, q : sample, Discrete or SciPy distribution
+        Samples may hold labels.
+
+    Examples
+    --------
+    >>> gap(lambda x: x**2, [0, 1], [0, 3])
+    4.0
+    >>> gap(lambda label: label == "red", ["red", "blue"], ["blue"])
+    0.5
+    """
+    return abs(signed_gap(judge, p, q))
+
+
+def signed_gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
+    """The judge's mean under ``p`` minus its mean under ``q``."""
+    return signed_gaps({"judge": judge}, p, q)[0]
+
+
+def signed_gaps(judges: dict[str, AnyJudge], p: Distribution, q: Distribution) -> list[float]:
+    """The same for several named judges, with the input checked once."""
+    for name, judge in judges.items():
+        require_callable(judge, name)
+    if holds_labels(p, "p") or holds_labels(q, "q"):
+        under_p, under_q = (partial(_mean_on_labels, side) for side in read_labels(p, q))
+    else:
+        sides = zip(as_measures(p, q), (p, q), strict=True)
+        under_p, under_q = (partial(_mean_on_numbers, *side) for side in sides)
+    return [under_p(judge, name) - under_q(judge, name) for name, judge in judges.items()]
+
+
+def mean_score(judge: AnyJudge, measure: Measure) -> float:
+    """The judge's mean under a checked measure."""
+    return _mean_on_numbers(measure, measure, judge, "judge")
+
+
+def _mean_on_labels(labels: Labels, judge: AnyJudge, name: str) -> float:
+    scores = evaluate(judge, labels.whole(), labels.rows, name)
+    if labels.weights is None:
+        return _mean(scores, None, name, labels.name)
+    return _mean(scores[labels.weights > 0], labels.weights[labels.weights > 0], name, labels.name)
+
+
+def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, name: str) -> float:
+    if isinstance(measure, Law):
+        from ipmkit.laws.expectation import expectation
+
+        breakpoints = getattr(judge, "breakpoints", np.empty(0))
+        return expectation(partial(_scores, judge, name, measure.space), measure, breakpoints)
+    given = given.points if isinstance(given, Discrete) else given
+    # Coordinates have lost the names of columns, and the last digits of huge integers.
+    if is_frame(given) or (measure.space.origin is not None and not isinstance(given, Sample)):
+        [labels] = read_labels(given, names=[measure.name], columns=measure.space.columns)
+        whole = labels.whole()
+        if not is_frame(whole):
+            whole = whole.astype(object)  # Python's integers cannot overflow
+        scores = evaluate(judge, whole, labels.rows, name)
+        scores = scores if measure.kept is None else scores[measure.kept]
+    else:
+        scores = _scores(judge, name, measure.space, measure.points)
+    return _mean(scores, measure.weights, name, measure.name)
+
+
+def _scores(judge: AnyJudge, name: str, space: Space, points: Floats) -> Floats:
+    if isinstance(judge, Judge) and judge.space is space:
+        return judge.score(points)
+    values = space.decode(points).astype(float)
+    values = values[:, 0] if space.dimension == 1 else values
+
+    def singly() -> Iterable[Any]:
+        # Whole numbers go as integers, so that a judge may use them as indices.
+        if values.ndim == 1:
+            return (int(value) if value.is_integer() else value for value in values.tolist())
+        return values
+
+    return evaluate(judge, values.copy(), singly, name)
+
+
+def _mean(scores: Floats, weights: Floats | None, judge: str, side: str) -> float:
+    faults = ~np.isfinite(scores)
+    if faults.any():
+        raise ValueError(
+            f"{judge} gives {scores[faults][0]} on {faults.sum()} of the {len(scores)} points of "
+            f"{side}; scores must be finite"
+        )
+    return float(scores.mean() if weights is None else (scores * weights).sum())

@@ -1,0 +1,19 @@
+"""The judge of total variation on labels and bins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ipmkit.measures.cells import Cells
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Indicator:
+    """1 in the given cells, and 0 anywhere else, labels never seen included."""
+
+    cells: Cells
+
+    def __call__(self, points: Any) -> Any:
+        return self.cells.contain(points).astype(float)[()]
+
+    def __repr__(self) -> str:
+        return f"Indicator({len(self.cells)} cells)"

@@ -1,0 +1,68 @@
+"""Intervals that cover the line, from given edges or from pooled quantiles."""
+
+from dataclasses import dataclass
+from numbers import Integral, Number
+from typing import Any
+
+import numpy as np
+
+from ipmkit.measures.numbers import numeric_array
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.types import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The intervals [low, high) between ``cuts``, and an open one beyond each end."""
+
+    cuts: Floats
+    space: Space
+    closed: bool = False
+    """Whether the last cut belongs to the interval below it, as in a histogram."""
+
+    def index(self, coordinates: Floats) -> Integers:
+        cuts = self.cuts.copy()
+        if self.closed:
+            cuts[-1] = np.nextafter(cuts[-1], np.inf)
+        return cuts.searchsorted(coordinates, "right")
+
+    def intervals(self, indices: Integers) -> list[tuple[float, float]]:
+        edges = np.concatenate(([-np.inf], self.space.decode(self.cuts), [np.inf]))
+        return list(zip(edges[indices].tolist(), edges[indices + 1].tolist(), strict=True))
+
+
+def checked_bins(bins: Any) -> int | Floats:
+    """A count, or rising edges."""
+    if isinstance(bins, Integral) and not isinstance(bins, bool):
+        return positive_integer(bins, "bins")
+    if isinstance(bins, Number | str):
+        raise TypeError(f"bins must be a whole number or a sequence of edges, not {bins!r}")
+    edges = numeric_array(bins, "bins").astype(float)
+    rising = edges.ndim == 1 and len(edges) > 0 and (edges[1:] > edges[:-1]).all()
+    if not rising or np.isnan(edges).any():
+        raise ValueError(f"bins must be a count or strictly rising edges, not {bins!r:.80}")
+    return edges
+
+
+def given_bins(edges: Floats, space: Space) -> Bins:
+    return Bins(edges if space.origin is None else edges - space.origin, space, len(edges) > 1)
+
+
+def quantile_bins(count: int, p: Sample, q: Sample) -> Bins:
+    """Bins with equal shares of the pooled rows, or of (P + Q) / 2 where there are weights."""
+    pooled = np.concatenate((p.points[:, 0], q.points[:, 0])).astype(float, copy=False)
+    if p.weights is None and q.weights is None:
+        pooled.sort()
+        count = min(count, len(pooled))
+        rows = -(np.arange(count) * (1 - len(pooled)) // count)
+    else:
+        order = pooled.argsort()
+        pooled, shares = pooled[order], np.concatenate((p.masses, q.masses))[order].cumsum() / 2
+        # The margin lets a share that is reached exactly count as reached, whatever the rounding.
+        rows = shares[:-1].searchsorted(np.arange(count) / count * (1 + 1e-12), "right")
+    values, repeats = np.unique(pooled[rows], return_counts=True)
+    # A value that fills a whole share gets a bin to itself, or it would hide all that follow it.
+    after = pooled.searchsorted(values[repeats > 1], "right")
+    return Bins(np.union1d(values[1:], pooled[after[after < len(pooled)]]), p.space)

@@ -1,0 +1,156 @@
+"""Two distributions as masses on the same cells: labels, bins, or rows of either."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ipmkit.measures.bins import Bins, checked_bins, given_bins, quantile_bins
+from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.grouping import LONG, Column, coded
+from ipmkit.measures.inputs import as_samples
+from ipmkit.measures.label_values import canonical, joined, require_comparable, require_labels
+from ipmkit.measures.labels import Labels, as_array, is_numeric, listed, read_labels
+from ipmkit.measures.numbers import is_frame
+from ipmkit.runtime.threads import in_order, thread_count
+from ipmkit.runtime.types import Booleans, Distribution, Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Distinct rows. A column that has ``bins`` holds their indices."""
+
+    columns: list[Column]
+    names: tuple[Any, ...] | None
+    bins: dict[int, Bins]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def take(self, chosen: Booleans) -> "Cells":
+        return replace(self, columns=[column[chosen] for column in self.columns])
+
+    def described(self) -> list[Any]:
+        """Each cell as a label, a bin's (low, high), or a tuple of those; in order if possible."""
+        parts = [
+            self.bins[j].intervals(column) if j in self.bins else listed([column])
+            for j, column in enumerate(self.columns)
+        ]
+        cells = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+        with suppress(TypeError):
+            return sorted(cells)
+        return sorted(cells, key=repr)
+
+    def contain(self, points: Any) -> Booleans:
+        """Whether each of a user's points, or a single one, lies in one of these cells."""
+        rows, shape = self._as_rows(points)
+        if len(rows) == 0:
+            return np.zeros(shape, bool)
+        [given] = read_labels(rows, names=["points"], columns=self.names)
+        if len(given.columns) != len(self.columns):
+            raise ValueError(
+                f"points have dimension {len(given.columns)} "
+                f"but the data has dimension {len(self.columns)}"
+            )
+        pooled = []
+        for j, (ours, theirs) in enumerate(zip(self.columns, given.arrays(), strict=True)):
+            if j in self.bins:
+                theirs = self.bins[j].index(self.bins[j].space.encode(theirs)[0][:, 0])
+            pooled.append(joined([ours, canonical(theirs)]))
+        codes, firsts = coded(pooled)
+        return (firsts[codes[len(self) :]] < len(self)).reshape(shape)
+
+    def _as_rows(self, points: Any) -> tuple[Any, tuple[int, ...]]:
+        if is_frame(points):
+            return points, (len(points),)
+        values = np.asarray(points, None if hasattr(points, "dtype") else object)
+        width = len(self.columns)
+        if width == 1 and values.shape[1:] != (1,):
+            return values.ravel(), values.shape
+        if values.size == 0:
+            return values, values.shape[:1]
+        return values.reshape(-1, values.shape[-1] if values.ndim else 1), values.shape[:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The mass that each side has on each cell. No cell is empty on both."""
+
+    cells: Cells
+    p: Floats
+    q: Floats
+
+
+def tabulate(
+    p: Distribution, q: Distribution, bins: Any = None, threads: int | None = None
+) -> Table:
+    """Count two samples, or add up the weights of a `Discrete`, cell by cell."""
+    sides, binned = _prepared(read_labels(p, q), bins)
+    workers = thread_count(threads)
+    if min(map(len, sides)) < 8 * LONG:
+        tallies = [side.tally() for side in sides]
+    else:
+        tallies = list(in_order(Labels.tally, sides, workers, label="Counting"))
+    (ours, our_amounts), (theirs, their_amounts) = tallies
+    codes, columns = _matched(sides, ours, theirs)
+    p_masses = _shares(codes[: len(our_amounts)], our_amounts, len(columns[0]))
+    q_masses = _shares(codes[len(our_amounts) :], their_amounts, len(columns[0]))
+    cells = Cells(columns, sides[0].names or sides[1].names, binned)
+    used = (p_masses > 0) | (q_masses > 0)
+    return Table(cells.take(used), p_masses[used], q_masses[used])
+
+
+def cell_codes(x: Distribution, y: Distribution, bins: Any = None) -> tuple[Integers, int]:
+    """The cell of each row of ``x`` and then of ``y``, and the number of cells."""
+    sides, _ = _prepared(read_labels(x, y, names=("x", "y")), bins)
+    codes, columns = _matched(sides, *(side.arrays() for side in sides))
+    return codes, len(columns[0])
+
+
+def _shares(codes: Integers, amounts: Floats | Integers, count: int) -> Floats:
+    totals = np.bincount(codes, amounts, count).astype(float, copy=False)
+    return totals / totals.sum()
+
+
+def _matched(
+    sides: list[Labels], ours: list[Column], theirs: list[Column]
+) -> tuple[Integers, list[Column]]:
+    """The cell of each row of both sides, and the cells."""
+    pooled = []
+    for j, pair in enumerate(zip(ours, theirs, strict=True)):
+        parts = [canonical(column) for column in pair]
+        for side, part in zip(sides, parts, strict=True):
+            require_labels(side, j, part)
+        require_comparable(sides[0], sides[1], parts[0], parts[1])
+        pooled.append(joined(parts))
+    codes, firsts = coded(pooled)
+    return codes, [column[firsts] for column in pooled]
+
+
+def _prepared(sides: list[Labels], bins: Any) -> tuple[list[Labels], dict[int, Bins]]:
+    """The sides with bin indices in place of numbers, and the bins of each such column."""
+    if bins is None:
+        for side in sides:
+            for j, column in enumerate(side.columns):
+                if len(column) > LONG and is_numeric(column):  # refuse before counting it all
+                    require_labels(side, j, canonical(as_array(column[:100])))
+        return sides, {}
+    bins = checked_bins(bins)
+    columns, binned = [list(side.columns) for side in sides], {}
+    for j in range(len(columns[0])):
+        if all(is_numeric(side.columns[j]) for side in sides):
+            given = [Discrete(as_array(side.columns[j]), side.weights) for side in sides]
+            p, q = as_samples(*given, names=[side.name for side in sides])
+            cut = quantile_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
+            binned[j] = cut
+            for indices, sample, side in zip(columns, (p, q), sides, strict=True):
+                indices[j] = np.zeros(len(side), np.int64)
+                indices[j][... if sample.kept is None else sample.kept] = cut.index(
+                    sample.points[:, 0]
+                )
+    if not binned:
+        raise ValueError("bins needs numbers on both sides; labels are compared as they are")
+    return [
+        replace(side, columns=each, frame=None) for side, each in zip(sides, columns, strict=True)
+    ], binned

@@ -1,0 +1,164 @@
+"""The CDF gap of two weighted samples: sort each, merge them, and read it off."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from ipmkit.runtime.threads import in_order, thread_count
+from ipmkit.runtime.types import Floats
+from ipmkit.transport.capped import BestCap, PartialPlan
+from ipmkit.transport.line_cdf import Cdf, gaps_after
+from ipmkit.transport.line_gap import LineGap, Profile, Window
+from ipmkit.transport.line_sorting import LONG, merged
+from ipmkit.transport.line_steps import Steps
+
+if TYPE_CHECKING:
+    from ipmkit.transport.line_capped import CappedSteps
+
+Outcome = TypeVar("Outcome")
+
+PIECE = 2**15
+"""Points of each side that are merged at a time, so that the work stays in the cache."""
+
+
+class SampleGap(LineGap):
+    """F - G for two vectors of points. Weights sum to 1, or are None where they are equal."""
+
+    def __init__(
+        self,
+        x: Floats,
+        x_weights: Floats | None,
+        y: Floats,
+        y_weights: Floats | None,
+        threads: int | None = None,
+    ) -> None:
+        self._threads = threads if threads is None else thread_count(threads)
+        self._long = max(len(x), len(y)) >= LONG
+        self.p, self.q = self._map(self._prepared, [(x, x_weights), (y, y_weights)])
+        self._low = float(min(self.p.points[0], self.q.points[0]))
+        self._high = float(max(self.p.points[-1], self.q.points[-1]))
+
+    @staticmethod
+    def _prepared(points: Floats, weights: Floats | None) -> Cdf:
+        cdf = Cdf.of(points, weights)
+        if weights is not None:
+            _ = cdf.wrapped  # worked out here, on this side's own thread
+        return cdf
+
+    def _map(
+        self, function: Callable[..., Outcome], tasks: list[tuple[object, ...]]
+    ) -> list[Outcome]:
+        if not self._long:
+            return [function(*task) for task in tasks]
+        return list(in_order(lambda task: function(*task), tasks, self._threads, label="Sorting"))
+
+    def _over_pieces(self, read: Callable[[Steps], Outcome]) -> list[Outcome]:
+        """``read`` of consecutive stretches of the gap, each ending where the next begins."""
+        x, y = self.p.points, self.q.points
+        if not self._long:
+            return [read(self._piece(0, len(x), 0, len(y), self._high))]
+        cuts = np.unique(np.concatenate((x[::PIECE], y[::PIECE])))
+        ends = [*cuts[1:], self._high]
+        x_rows, y_rows = (pairwise([*each.searchsorted(cuts), len(each)]) for each in (x, y))
+        tasks = [(*i, *j, end) for i, j, end in zip(x_rows, y_rows, ends, strict=True)]
+        return self._map(lambda *task: read(self._piece(*task)), tasks)
+
+    def _piece(self, i: int, i_stop: int, j: int, j_stop: int, end: float) -> Steps:
+        knots, x_counts = merged(self.p.points[i:i_stop], self.q.points[j:j_stop], long=self._long)
+        counts = np.arange(i + j + 1, i_stop + j_stop + 1)
+        distinct = knots[1:] != knots[:-1]
+        if not distinct.all():
+            last_of_ties = np.append(distinct.nonzero()[0], len(distinct))
+            knots, x_counts, counts = (each[last_of_ties] for each in (knots, x_counts, counts))
+        x_counts += i
+        gaps = gaps_after(self.p, self.q, x_counts, counts - x_counts)
+        return Steps(knots, gaps[:-1]) if knots[-1] == end else Steps(np.append(knots, end), gaps)
+
+    def _require_finite_span(self) -> None:
+        if self._high - self._low > 1e307:
+            raise ValueError(
+                f"the points run from {self._low:g} to {self._high:g}, so distances between them "
+                "could overflow; rescale them"
+            )
+
+    @cached_property
+    def steps(self) -> Steps:
+        """The whole gap."""
+        self._require_finite_span()
+        pieces = self._over_pieces(lambda piece: piece)
+        knots = np.concatenate([*(piece.knots[:-1] for piece in pieces), [self._high]])
+        return Steps(knots, np.concatenate([piece.gaps for piece in pieces]))
+
+    def _integral(self, of_gaps: Callable[[Floats], Floats]) -> float:
+        self._require_finite_span()
+        return math.fsum(
+            self._over_pieces(lambda piece: (of_gaps(piece.gaps) * piece.spacings).sum())
+        )
+
+    def at(self, points: Floats) -> Floats:
+        counts = (side.points.searchsorted(points, "right") for side in (self.p, self.q))
+        return gaps_after(self.p, self.q, *counts)
+
+    def area(self, low: float, high: float) -> float:
+        return self.steps.area(low, high)
+
+    def peak(self) -> tuple[float, float]:
+        return max(self._over_pieces(Steps.peak), key=lambda peak: abs(peak[1]))
+
+    def total_area(self) -> float:
+        x, y = self.p.points, self.q.points
+        equal = len(x) == len(y) and self.p.weights is None and self.q.weights is None
+        if not equal or (self._high - self._low) * len(x) > 1e307:
+            return self._integral(np.abs)
+        # The same area in horizontal slices, which needs no merge.
+        starts = range(0, len(x), PIECE)
+        return math.fsum(np.abs(x[i : i + PIECE] - y[i : i + PIECE]).sum() for i in starts) / len(x)
+
+    def squared_area(self) -> float:
+        """The integral of (F - G)², which is half of the squared energy distance."""
+        return self._integral(np.square)
+
+    def mean_distances(self) -> tuple[float, float, float]:
+        """E|X - X'|, E|Y - Y'| and E|X - Y|, each a sum of positive terms."""
+        between = self.squared_area()
+        within_p, within_q = self.p.mean_distance(), self.q.mean_distance()
+        return within_p, within_q, between + (within_p + within_q) / 2
+
+    @property
+    def _middle(self) -> float:
+        """A point amid the mass."""
+        return float(min((side.points[side.median_row] for side in (self.p, self.q)), key=abs))
+
+    def steepest_profile(self) -> Profile:
+        return self.steps.integrated(-np.sign(self.steps.gaps), self._middle)
+
+    def energy_profile(self) -> Profile:
+        """E|t - Y| - E|t - X| as a function of t."""
+        knots, scores, _ = self.steps.integrated(-2 * self.steps.gaps, self._middle)
+        # Beyond the data it is the difference of the means, with opposite signs at the two ends.
+        return Profile(knots, scores - (scores[0] + scores[-1]) / 2)
+
+    @cached_property
+    def _capped_steps(self) -> "CappedSteps":
+        from ipmkit.transport.line_capped import CappedSteps
+
+        return CappedSteps.of(self.steps.spacings, self.steps.gaps)
+
+    def capped(self, cap: float) -> PartialPlan:
+        return self._capped_steps.capped(cap)
+
+    def best_cap(self, scale: float) -> BestCap:
+        return self._capped_steps.best_cap(scale)
+
+    def capped_profile(self, cap: float) -> Profile:
+        return Profile(self.steps.knots, self._capped_steps.scores(cap))
+
+    def best_window(self, width: float) -> Window:
+        return self.steps.best_window(width)
+
+    def richest_window(self, overhead: float) -> Window:
+        return self.steps.richest_window(overhead)
