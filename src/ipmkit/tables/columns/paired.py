@@ -19,7 +19,7 @@ class Column:
 
     - number: finite float64, NaN where missing;
     - date: float64 seconds since 1970, NaN where missing;
-    - category, boolean: int32 positions in ``levels`` (sorted; false before true), -1 where missing;
+    - category, boolean: int32 positions in ``levels`` (false before true), -1 where missing;
     - vector: (rows, width) float32 or float64, a row of NaN where missing.
     """
 

@@ -29,3 +29,9 @@ class ReadOptions:
             one_of(self.date_order, ("dmy", "mdy"), "date_order")
         if self.header_line is not None and self.header_line < 0:
             raise ValueError(f"header_line must be 0 or more, not {self.header_line}")
+        if self.delimiter in ("\\t", "tab"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise ValueError(f"delimiter must be one character, or 'tab', not {self.delimiter!r}")
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))

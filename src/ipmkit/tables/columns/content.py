@@ -1,0 +1,154 @@
+"""What one table's column seems to hold, before the other table has its say."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.runtime.types import Booleans, Integers
+from ipmkit.tables.columns.dates import find_order, parse_date
+from ipmkit.tables.columns.numerals import find_mark, parse_number
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.spelling import missing_spellings
+from ipmkit.tables.reading.table import Table, Text, Typed, quoted
+
+PROBED_CELLS = 48
+TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "wahr", "vrai"), 1.0),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "falsch", "faux"), 0.0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """One table's cells of a column, with the missing ones marked and text trimmed."""
+
+    table: Table
+    name: str
+    cells: Text | Typed
+    present: Booleans
+
+    @classmethod
+    def of(cls, table: Table, name: str, cells: Text | Typed, options: ReadOptions) -> "Raw":
+        spellings = missing_spellings(options)
+        if isinstance(cells, Text):
+            levels = list(map(str.strip, cells.levels))
+            absent = np.fromiter(map(spellings.__contains__, map(str.lower, levels)), bool)
+            return cls(table, name, Text(cells.codes, levels), ~absent[cells.codes])
+        present = ~cells.missing
+        if options.missing and cells.values.ndim == 1 and cells.values.dtype.kind in "iuf":
+            stand_ins = [parse_number(str(each), ".")[0] for each in options.missing]
+            present &= ~np.isin(cells.values, stand_ins)
+        return cls(table, name, cells, present)
+
+    def cell(self, row: int) -> str:
+        cells = self.cells
+        return cells.levels[cells.codes[row]] if isinstance(cells, Text) else str(cells.values[row])
+
+    def note(self, text: str) -> str:
+        return f"{self.table.name}: column {quoted(self.name)} {text}"
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    raw: Raw
+    kind: str
+    """A column's `Kind`, or "empty"."""
+    values: NDArray[Any]
+    """Of no meaning where a cell is missing or among ``words``."""
+    words: Integers = field(default_factory=lambda: np.arange(0))
+    """The rows whose text is not of this kind."""
+    unit: str = ""
+    order: str | None = None
+    """The order of day and month that these dates prove."""
+    doubt: str | None = None
+    """A cell that can be read in two ways, which nothing in this column settles."""
+
+    @property
+    def usable(self) -> Booleans:
+        usable = self.raw.present.copy()
+        usable[self.words] = False
+        return usable
+
+
+def read_content(raw: Raw, options: ReadOptions) -> Content:
+    cells, rows = raw.cells, np.flatnonzero(raw.present)
+    if len(rows) == 0:
+        return Content(raw, "empty", np.full(len(raw.present), np.nan))
+    if isinstance(cells, Typed):
+        values = cells.values
+        if values.dtype.kind == "M":
+            return Content(raw, "date", values.astype("datetime64[us]").astype(np.int64) / 1e6)
+        kind = "vector" if values.ndim == 2 else "boolean" if values.dtype == bool else "number"
+        return Content(raw, kind, values)
+
+    # A spread of cells shows what is worth trying on all of them.
+    spread = np.linspace(0, len(rows) - 1, min(len(rows), PROBED_CELLS)).astype(int)
+    probe = Counter(cells.levels[code] for code in cells.codes[rows[spread]].tolist())
+    used = np.flatnonzero(np.bincount(cells.codes[rows]))
+    for looks_like, read in (
+        (lambda cell: cell.lower() in TRUTHS and not cell.isdecimal(), _booleans),
+        (lambda cell: not all(np.isnan(parse_number(cell, mark)[0]) for mark in ".,"), _numbers),
+        (lambda cell: not np.isnan(parse_date(cell, None)), _dates),
+        (lambda cell: _vector(cell) is not None, _vectors),
+    ):
+        if 3 * sum(count for cell, count in probe.items() if looks_like(cell)) > len(spread):
+            content = read(raw, [cells.levels[level] for level in used.tolist()], options)
+            return _by_row(content, np.searchsorted(used, cells.codes).clip(max=len(used) - 1))
+    return Content(raw, "category", cells.codes, rows)
+
+
+def _by_row(content: Content, codes: Integers) -> Content:
+    """From a reading of each distinct text to a reading of each row."""
+    failed = np.zeros(len(content.values), bool)
+    failed[content.words] = True
+    words = np.flatnonzero(failed[codes] & content.raw.present)
+    return replace(content, values=content.values[codes], words=words)
+
+
+def _booleans(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
+    values = np.array([TRUTHS.get(level.lower(), np.nan) for level in levels])
+    return Content(raw, "boolean", values, np.flatnonzero(np.isnan(values)))
+
+
+def _numbers(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
+    mark = find_mark(levels, options.decimal, raw.table.decimal)
+    numbers, units = zip(*(parse_number(level, mark.decimal) for level in levels), strict=True)
+    values = np.array(numbers, float)
+    failed = np.isnan(values)
+    tally = Counter(unit for unit, bad in zip(units, failed.tolist(), strict=True) if not bad)
+    unit = max(tally, key=tally.__getitem__, default="")
+    if len(tally) > 1:
+        failed |= np.array([each not in (unit, "") for each in units])
+    good = values[~failed]
+    if 2**53 < np.abs(good).max(initial=0) < 2**63 and (good % 1 == 0).all():
+        values = np.array([0 if bad else int(n) for n, bad in zip(numbers, failed, strict=True)])
+    return Content(raw, "number", values, np.flatnonzero(failed), unit, doubt=mark.doubt)
+
+
+def _dates(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
+    order, doubt = (options.date_order, None) if options.date_order else find_order(levels)
+    values = np.array([parse_date(level, order) for level in levels])
+    return Content(raw, "date", values, np.flatnonzero(np.isnan(values)), order=order, doubt=doubt)
+
+
+def _vector(cell: str) -> NDArray[np.float64] | None:
+    """Python's, NumPy's and PostgreSQL's ways of printing a list of numbers."""
+    if cell[0] + cell[-1] not in ("[]", "{}"):
+        return None
+    try:
+        return np.array(cell[1:-1].replace(",", " ").split(), float)
+    except ValueError:
+        return None
+
+
+def _vectors(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
+    vectors = list(map(_vector, levels))
+    lengths = np.array([0 if vector is None else len(vector) for vector in vectors])
+    width = max(int(np.median(lengths)), 1)
+    values = np.full((len(levels), width), np.nan)
+    for position in np.flatnonzero(lengths == width):
+        values[position] = vectors[position]
+    return Content(raw, "vector", values, np.flatnonzero(lengths != width))

@@ -1,0 +1,127 @@
+"""One kind for a column of both tables, or the finding that they clash."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from ipmkit.runtime.types import Floats
+from ipmkit.tables.columns.clash import FEW_LEVELS, PLURALS, distinct_values, find_clash, mismatch
+from ipmkit.tables.columns.content import Content
+from ipmkit.tables.columns.dates import numbers_as_dates
+from ipmkit.tables.columns.doubt import without_doubt
+from ipmkit.tables.columns.paired import Column, Kind, Mismatch
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.table import Text, quoted
+
+
+def shared_kind(
+    name: str, contents: Sequence[Content], options: ReadOptions, notes: list[str]
+) -> Column | Mismatch | None:
+    """The column as numbers, dates, booleans or vectors; None where it holds labels."""
+    contents = _reconciled(contents, notes)
+    filled = [content for content in contents if content.kind != "empty"]
+    if any(map(_has_padded_codes, filled)):
+        return None
+    kinds = {(content.kind, content.values.shape[1:]) for content in filled}
+    if len(kinds) > 1 or filled[0].kind == "category" or not _words_are_strays(filled):
+        return find_clash(name, filled)
+    kind = cast(Kind, filled[0].kind)
+    if len({content.unit for content in filled} - {""}) > 1:
+        return mismatch(name, filled, [f"numbers in {content.unit}" for content in filled])
+    contents = [without_doubt(content, filled, options, notes) for content in contents]
+    for content in contents:
+        notes.extend(_remarks(content))
+    origin = _origin(filled)
+    values = _pooled(contents, filled, origin)
+    if kind != "boolean":
+        return Column(name, kind, values, origin=origin)
+    first = filled[0].raw.cell(int(filled[0].raw.present.argmax()))
+    levels = ("no", "yes") if first[0] in "yYnN" else ("false", "true")
+    return Column(name, kind, np.nan_to_num(values, nan=-1).astype(np.int32), levels)
+
+
+def _reconciled(contents: Sequence[Content], notes: list[str]) -> list[Content]:
+    """Numbers that are the other side's booleans or dates in another dress."""
+    kinds = {content.kind for content in contents}
+    found = list(contents)
+    for at, content in enumerate(contents):
+        if content.kind != "number" or len(content.words) or not kinds & {"boolean", "date"}:
+            continue
+        values = np.where(content.raw.present, content.values, np.nan)
+        if "boolean" in kinds and np.isin(values[content.raw.present], (0, 1)).all():
+            found[at] = replace(content, kind="boolean")
+        elif "date" in kinds and (dates := numbers_as_dates(values)):
+            found[at] = replace(content, kind="date", values=dates[0])
+            notes.append(content.raw.note(f"holds {dates[1]}, which were read as dates"))
+    return found
+
+
+def _has_padded_codes(content: Content) -> bool:
+    cells = content.raw.cells
+    if content.kind != "number" or not isinstance(cells, Text):
+        return False
+    codes = [level for level in cells.levels[:2000] if level.isdecimal()]
+    padded = any(re.fullmatch(r"0\d{3,}", code) for code in codes)
+    return padded and len(set(map(len, codes))) == 1
+
+
+def _words_are_strays(contents: Sequence[Content]) -> bool:
+    """Slips and stand-ins among real values, rather than labels such as 1, 2 and "3+"."""
+    words = sum(len(content.words) for content in contents)
+    if words == 0:
+        return True
+    cells = sum(content.raw.present.sum() for content in contents)
+    spellings = {each.raw.cell(row) for each in contents for row in each.words[:1000].tolist()}
+    if contents[0].kind == "boolean" or 2 * words >= cells:
+        return False
+    if contents[0].kind == "date" or distinct_values(contents) > FEW_LEVELS:
+        return words <= max(2, cells / 50) or (len(spellings) <= 3 and contents[0].kind != "vector")
+    return len(spellings) == words <= max(1, cells / 100)
+
+
+def _remarks(content: Content) -> list[str]:
+    raw, remarks = content.raw, []
+    if len(content.words):
+        example = quoted(raw.cell(int(content.words[0])))
+        remarks.append(
+            f"holds {PLURALS.get(content.kind, 'vectors')} but has {example}"
+            f"{' and the like' * (len(content.words) > 1)} on {raw.table.where(content.words)}; "
+            "counted as missing"
+        )
+    if content.unit:
+        remarks.append(f"was read as numbers in {content.unit}")
+    if content.values.dtype.kind == "f" and np.isinf(content.values).any():
+        infinite = np.isinf(content.values).reshape(len(raw.present), -1).any(axis=1)
+        where = raw.table.where(np.flatnonzero(infinite))
+        remarks.append(f"has infinity on {where}; counted as missing")
+    return list(map(raw.note, remarks))
+
+
+def _origin(contents: Sequence[Content]) -> int:
+    if any(each.values.dtype.kind not in "iu" or each.kind != "number" for each in contents):
+        return 0
+    wholes = [each.values[each.usable] for each in contents]
+    low, high = min(int(each.min()) for each in wholes), max(int(each.max()) for each in wholes)
+    return low if max(high, -low) > 2**53 > high - low else 0
+
+
+def _pooled(contents: Sequence[Content], filled: Sequence[Content], origin: int) -> Floats:
+    # 0.1 in single precision is not 0.1, and on ranks that alone would look like a change.
+    single = any(each.values.dtype == np.float32 for each in filled)
+    if single and any(each.values.dtype != np.float32 for each in filled):
+        single = not any((np.abs(each.values) > np.finfo(np.float32).max).any() for each in filled)
+    rows = sum(len(each.raw.present) for each in contents)
+    shape = filled[0].values.shape[1:]
+    pooled = np.full((rows, *shape), np.nan, np.float32 if single and shape else np.float64)
+    start = 0
+    for each in contents:
+        part = pooled[start : (start := start + len(each.raw.present))]
+        if each.kind != "empty":
+            values = each.values - each.values.dtype.type(origin) if origin else each.values
+            part[:] = values.astype(np.float32, copy=False) if single else values
+            finite = np.isfinite(part).all(axis=1) if shape else np.isfinite(part)
+            part[~(finite & each.usable)] = np.nan
+    return pooled

@@ -1,0 +1,53 @@
+"""Columns of two tables matched by name, and a user's names matched to them."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ipmkit.tables.reading.table import Table, name_key, quoted
+
+
+def match_columns(tables: Sequence[Table]) -> dict[str, tuple[str | None, str | None]]:
+    """Each column's name on either side. Case and spacing count only where they must."""
+    first, second = (table.columns for table in tables)
+    spare = [name for name in second if name not in first]
+    by_key = {name_key(name): name for name in spare}
+    keys = Counter(map(name_key, spare))
+    matched: dict[str, tuple[str | None, str | None]] = {}
+    for name in first:
+        other = name if name in second else None
+        if other is None and keys[name_key(name)] == 1:
+            other = by_key.pop(name_key(name), None)
+        matched[name] = (name, other)
+    taken = {other for _, other in matched.values()}
+    return matched | {name: (None, name) for name in second if name not in taken}
+
+
+def find_column(given: object, names: Iterable[str], option: str) -> str:
+    names = list(names)
+    if str(given) in names:
+        return str(given)
+    alike = [name for name in names if name_key(name) == name_key(given)]
+    if len(alike) == 1:
+        return alike[0]
+    close = alike or difflib.get_close_matches(str(given), names)
+    listed = ", ".join(map(quoted, (close or names)[:12])) + ", ..." * (len(close or names) > 12)
+    hint = f"did you mean {listed}?" if close else f"the columns are {listed}"
+    raise ValueError(f"{option}: there is no column {quoted(str(given))}; {hint}")
+
+
+def find_columns(given: Sequence[object] | str, names: Iterable[str], option: str) -> list[str]:
+    """As `find_column` for several, where "a,b" is two unless a column has that name."""
+    names = list(names)
+    keys = set(map(name_key, names))
+    return [
+        find_column(part, names, option)
+        for each in ([given] if isinstance(given, str) else given)
+        for part in ([each] if name_key(each) in keys else str(each).split(","))
+    ]
+
+
+def mentioned(given: Sequence[object] | str) -> set[str]:
+    """The key of every column that `find_columns` could take these to mean."""
+    given = [given] if isinstance(given, str) else given
+    return {name_key(part) for each in given for part in (each, *str(each).split(","))}

@@ -1,0 +1,59 @@
+"""Numbers as people write them: 1.234,5 or (12) or $3 or 7 kg."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from ipmkit.tables.reading.spelling import EITHER_MARK, NUMERAL, decimal_mark
+
+_CURRENCY = "[$€£¥₹]"
+_UNIT = rf"{_CURRENCY}|[%‰]|°[CF]?|[kmμ]g|[kcmμ]m|m[sl]|lbs?|[kMG]B|(?<= )[^\W\d][\w/]{{0,9}}"
+_NUMBER = {
+    mark: re.compile(
+        rf"(\()?([-+])?(?:({_CURRENCY}) ?([-+])?)?({numeral})(-)?(?: ?({_UNIT}))?(?(1)\))"
+    )
+    for mark, numeral in NUMERAL.items()
+}
+_CLOCK_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_IN_DOUBT = re.compile(rf"[-+−($€£ ]*{EITHER_MARK}(?![\d.,eE]).{{0,6}}")
+_TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+LARGEST_WHOLE = 2**63
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A column's decimal mark, and a cell that leaves it open if nothing settles it."""
+
+    decimal: str
+    doubt: str | None = None
+
+
+def find_mark(cells: list[str], stated: str | None, elsewhere: str | None) -> Mark:
+    """``elsewhere`` is what the rest of the file points to, as in `Table.decimal`."""
+    known = stated or decimal_mark(cells[:: len(cells) // 2000 + 1]) or (elsewhere or "").strip("?")
+    if known:
+        return Mark(known)
+    doubtful = [cell for cell in cells if _IN_DOUBT.fullmatch(cell)]
+    commas = [cell for cell in doubtful if "," in cell]
+    # Between semicolons, 950 beside 1.050 may well be thousands.
+    beside_hundreds = elsewhere == "?" and any(re.fullmatch(r"\d{3}", cell) for cell in cells)
+    return Mark(".", next(iter(doubtful if beside_hundreds else commas), None))
+
+
+def parse_number(cell: str, mark: str) -> tuple[float | int, str]:
+    """The number, NaN if there is none, and its unit. Long whole numbers stay exact."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
+    if found := _NUMBER[mark].fullmatch(cell):
+        bracket, sign, currency, inner_sign, numeral, trailing, unit = found.groups()
+        numeral = numeral.translate(_TO_PYTHON[mark])
+        value: float | int = float(numeral)
+        if len(numeral) > 15 and numeral.isdecimal():
+            value = int(numeral) if value < LARGEST_WHOLE else math.nan
+        negative = bracket or trailing or "-" in (sign, inner_sign)
+        return -value if negative else value, currency or unit or ""
+    if found := _CLOCK_TIME.fullmatch(cell):
+        return int(found[1]) + int(found[2]) / 60 + float(found[3] or 0) / 3600, "hours"
+    return math.inf if _INFINITY.fullmatch(cell) else math.nan, ""

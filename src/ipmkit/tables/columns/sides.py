@@ -1,0 +1,128 @@
+"""The two tables of a comparison: two sources, or one split by a column."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ipmkit.runtime.types import Integers
+from ipmkit.tables.columns.content import TRUTHS, Raw
+from ipmkit.tables.columns.labels import as_labels, label_key, tidy_label
+from ipmkit.tables.columns.names import find_column, mentioned
+from ipmkit.tables.columns.paired import Column
+from ipmkit.tables.columns.selection import Selection
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.request import Request, Sampling
+from ipmkit.tables.reading.source import read_table
+from ipmkit.tables.reading.table import Opaque, Table, Text, name_key, quoted
+
+
+def read_sides(
+    sources: Sequence[Any],
+    selection: Selection,
+    options: ReadOptions,
+    sampling: Sampling | None,
+    threads: int | None,
+) -> list[Table]:
+    request = Request(sampling, _wanted(selection))
+    reference, current = sources
+
+    def read(source: Any, role: str, request: Request = request) -> Table:
+        table = read_table(source, role, options, request, threads)
+        if len(table.places) == 0:
+            raise ValueError(f"{table.name} has no rows")
+        return table
+
+    if (current is None) == (selection.by is None):
+        raise ValueError("give either two tables, or one table and --by COLUMN")
+    if selection.by is None:
+        if len(selection.values):
+            raise ValueError("--values needs --by COLUMN")
+        return [read(reference, "reference"), read(current, "current")]
+
+    table = read(reference, "the table")
+    by = find_column(selection.by, table.columns, "--by")
+    groups, notes = _groups(table, by, selection.values, options)
+    if table.total is None:
+        sides = [table.take(rows) for rows in groups.values()]
+    else:  # each side gets a sample of its own, and exact counts
+        sides = []
+        for rows in groups.values():
+            spellings = _first_of_each_spelling(table, by, rows)
+            sides.append(read(reference, "", replace(request, rows_with=(by, spellings))))
+    left = (table.total or len(table.places)) - sum(s.total or len(s.places) for s in sides)
+    if left:
+        notes.append(f"{table.name}: left out {left:,} rows with another or no {quoted(by)}")
+    return [
+        replace(side, notes=(*side.notes, *notes), part=f"{by} = {value}")
+        for side, value in zip(sides, groups, strict=True)
+    ]
+
+
+def _wanted(selection: Selection) -> Callable[[str], bool]:
+    needed = mentioned([each for each in (selection.by, selection.group, selection.time) if each])
+    chosen = mentioned(selection.columns)
+    ignored = selection.ignore if not isinstance(selection.ignore, str) else [selection.ignore]
+    return lambda name: (
+        name_key(name) in needed
+        or (name not in ignored and (not chosen or name_key(name) in chosen))
+    )
+
+
+def _groups(
+    table: Table, by: str, values: Sequence[Any], options: ReadOptions
+) -> tuple[dict[str, Integers], list[str]]:
+    cells = table.columns[by]
+    if isinstance(cells, Opaque):
+        raise ValueError(f"--by: column {quoted(by)} holds {cells.holds}, not labels")
+    raw = Raw.of(table, by, cells, options)
+    column, notes = as_labels(by, [raw])
+    if len(column.levels) < 2 or len({label_key(str(each)) for each in values}) < len(values):
+        column, notes = as_labels(by, [raw], exact=True)
+    if isinstance(values, str) or len(values) not in (0, 2):
+        raise ValueError("--values takes two values: the reference's and the current one")
+    if not len(values) and len(column.levels) != 2:
+        raise ValueError(
+            f"--by: column {quoted(by)} has {_listing(column)}; "
+            + ("choose two with --values A B" if len(column.levels) > 2 else "it needs two")
+        )
+    # Without --values, the reference is the value that sorts first, as the earlier period does.
+    levels = [_level(column, each) for each in values] or _in_order(column)
+    if levels[0] == levels[1]:
+        raise ValueError("--values takes two different values")
+    return {column.levels[at]: np.flatnonzero(column.values == at) for at in levels}, notes
+
+
+def _in_order(column: Column) -> list[int]:
+    padded = [re.sub(r"\d+", lambda n: n[0].zfill(20), label_key(each)) for each in column.levels]
+    return sorted((0, 1), key=padded.__getitem__)
+
+
+def _level(column: Column, value: Any) -> int:
+    label = tidy_label(str(value).strip().removesuffix(" 00:00:00"))
+    forms: list[Callable[[str], object]] = [
+        str,
+        label_key,
+        lambda text: TRUTHS.get(text.lower(), text.lstrip("0")),
+    ]
+    for form in forms:
+        levels = list(map(form, column.levels))
+        if form(label) in levels:
+            return levels.index(form(label))
+    raise ValueError(
+        f"--values: column {quoted(column.name)} has no {quoted(label)}; it has {_listing(column)}"
+    )
+
+
+def _listing(column: Column) -> str:
+    count = len(column.levels)
+    shown = ", ".join(map(quoted, column.levels[:8])) + ", ..." * (count > 8)
+    return f"{count:,} value{'s' * (count != 1)} ({shown})"
+
+
+def _first_of_each_spelling(table: Table, by: str, rows: Integers) -> list[int]:
+    cells = table.columns[by].take(rows)
+    firsts = np.unique(cells.codes, return_index=True)[1] if isinstance(cells, Text) else [0]
+    return [int(place) for place in table.places[rows[firsts]]]

@@ -1,0 +1,98 @@
+"""Any text file as UTF-8 with plain line ends, under a name that is safe to hand to DuckDB."""
+
+import gzip
+import io
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+from charset_normalizer import CharsetMatch, from_bytes
+
+BLOCK = 2**20
+LONGEST_LINE = 2**24
+ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "mac_roman"),
+    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949, 950)),
+    "gb18030",
+]
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A copy in which every line ends, and an empty line holds a space so that it is counted."""
+
+    path: Path
+    lines: int
+    quoted_line_ends: bool
+    notes: tuple[str, ...]
+
+
+def decode(source: Path, name: str, copy: Path, encoding: str | None) -> Decoded:
+    with source.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
+        notes = []
+        try:
+            if encoding is None:
+                encoding = _encoding(stream, name)
+                stream.seek(0)
+                if not encoding.startswith("utf"):
+                    notes.append(f"is not UTF-8 and was read as {encoding} (--encoding sets it)")
+            with io.TextIOWrapper(stream, encoding) as text:
+                return Decoded(copy, *_copy(text, name, copy), tuple(notes))
+        except UnicodeError as error:
+            raise ValueError(
+                f"{name} is not {encoding} text throughout ({error}); give its --encoding"
+            ) from None
+        except LookupError:
+            raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{name} is a damaged gzip file: {error}") from None
+
+
+def _encoding(stream: IO[bytes], name: str) -> str:
+    """Judged on the first block that is not plain ASCII."""
+    block = stream.read(BLOCK)
+    while block.isascii() and b"\0" not in block and (following := stream.read(BLOCK)):
+        block = following
+    if len(block) == BLOCK:
+        block = block[: (block.rfind(b"\n") + 1) & ~1] or block  # even, for UTF-16's sake
+    wide = block.count(0) > len(block) / 4
+
+    def doubt(match: CharsetMatch) -> tuple[bool, float]:
+        # A few accents fit many code pages equally well, so the commonest gets a head start.
+        names = match.could_be_from_charset
+        expected = match.encoding.startswith(("utf_16", "utf_32")) if wide else "utf_8" in names
+        return not expected, match.chaos - match.coherence / 10 - 0.1 * ("cp1252" in names)
+
+    matches = from_bytes(block, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
+    best = min(matches, key=doubt, default=None)
+    if best is None or (doubt(best)[0] and not best.bom and 0 in block):
+        raise ValueError(
+            f"{name} is not text. The formats are CSV, TSV, JSON, JSON Lines (also gzipped), "
+            "Parquet, Excel and .npy"
+        )
+    return best.encoding
+
+
+def _copy(text: IO[str], name: str, copy: Path) -> tuple[int, bool]:
+    lines, quoted_line_ends = 0, False
+    with copy.open("wb") as target:
+        while start := text.read(BLOCK):
+            rest = text.readline(LONGEST_LINE)
+            if len(rest) == LONGEST_LINE and not start.lstrip("\ufeff \n").startswith(("[", "{")):
+                raise ValueError(f"{name} has a line past the limit of {LONGEST_LINE:,} characters")
+            block = (start + rest + ("" if rest.endswith("\n") else text.readline())).encode()
+            block = block.removeprefix("\ufeff".encode()).replace(b"\0", b"").removesuffix(b"\x1a")
+            data = np.frombuffer(block := block + b"\n" * (not block.endswith(b"\n")), np.uint8)
+            ends = np.flatnonzero(data == ord("\n"))
+            lines += len(ends)
+            if b'"' in block and not quoted_line_ends:
+                quotes_before = np.searchsorted(np.flatnonzero(data == ord('"')), ends)
+                quoted_line_ends = bool((quotes_before % 2).any())
+            empty = ends[np.diff(ends, prepend=-1) == 1]
+            target.write(np.insert(data, empty, ord(" ")).tobytes() if len(empty) else block)
+    return lines, quoted_line_ends

@@ -1,0 +1,109 @@
+"""DuckDB's reading of a file's dialect, checked against the file's first lines."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from ipmkit.tables.reading.database import Connection, file_literal
+from ipmkit.tables.reading.decoding import LONGEST_LINE
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.spelling import NUMERAL, PLAIN
+
+HEAD_CHARACTERS = 200_000
+JUDGED_LINES = 60
+UNSPLIT = "\x1f"
+"""The delimiter of a file with one column, whose commas must stay in their cells."""
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    escape: str = '"'
+
+    def split(self, lines: list[str]) -> list[Row]:
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
+        reader = csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            escapechar=None if self.escape == '"' else self.escape,
+            skipinitialspace=self.delimiter != " ",
+        )
+        rows, line = [], 1
+        for cells in reader:
+            rows.append(Row(line, [cell.strip() for cell in cells]))
+            line = reader.line_num + 1
+        return rows
+
+
+def head_lines(path: Path, header_line: int | None) -> list[str]:
+    with path.open(encoding="utf-8", newline="\n") as file:
+        lines = list(islice(file, JUDGED_LINES + (header_line or 0)))
+        return lines + file.readlines(HEAD_CHARACTERS)[:1000]
+
+
+def find_dialect(
+    connection: Connection, lines: list[str], scratch: Path, options: ReadOptions
+) -> Dialect:
+    judged = lines[max((options.header_line or 1) - 1, 0) :][:JUDGED_LINES]
+    sniffed = _sniff(connection, judged, scratch / "head")
+    if options.delimiter is not None:
+        return Dialect(options.delimiter, sniffed.escape)
+    if stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
+        return Dialect(stated[1], sniffed.escape)
+
+    # The sniffer takes decimal commas for delimiters and a footer for proof of one column, so its
+    # answer stands only if no other splits the lines as evenly. A comma loses a tie.
+    def evenly_split(delimiter: str) -> int:
+        rows = Dialect(delimiter, sniffed.escape).split(judged)
+        widths = Counter(len(row.cells) for row in rows if any(row.cells))
+        del widths[1]
+        return max(widths.values(), default=0)
+
+    delimiter = max(dict.fromkeys(sniffed.delimiter.strip(",") + ";\t|,"), key=evenly_split)
+    filled = [line.strip() for line in judged if line.strip()]
+    if all(
+        re.fullmatch(rf"(?:(?:{PLAIN['.'].strip(' *')}|nan)(?: |$)){{2,}}", each) for each in filled
+    ):
+        return Dialect(" ")
+    if delimiter == "," and _lone_numbers(filled, options.decimal):
+        return Dialect(UNSPLIT)
+    return Dialect(delimiter if 3 * evenly_split(delimiter) > len(filled) else ",", sniffed.escape)
+
+
+def _sniff(connection: Connection, lines: list[str], sample: Path) -> Dialect:
+    # The start of a very wide line tells as much as all of it, and far sooner.
+    if sum(map(len, lines)) > HEAD_CHARACTERS:
+        lines = lines[:5]
+    sample.write_text("".join(lines), encoding="utf-8", newline="\n")
+    try:
+        [(delimiter, escape)] = connection.execute(
+            f"select delimiter, escape from sniff_csv({file_literal(sample)}, "
+            "quote = '\"', null_padding = true, all_varchar = true)"
+        ).fetchall()
+    except duckdb.Error:  # the reading proper will name the line at fault
+        return Dialect(",")
+    return Dialect(delimiter, escape if escape == "\\" else '"')
+
+
+def _lone_numbers(lines: list[str], decimal: str | None) -> bool:
+    """Whether this is one column of numbers with commas in them, such as 12,5."""
+    number = re.compile(rf"[-+]?(?:{NUMERAL[',']}|{NUMERAL['.']})")
+    body = lines[1:]
+    with_commas = [line for line in body if "," in line]
+    if not with_commas or not all(map(number.fullmatch, with_commas)):
+        return False
+    if "," not in lines[0]:
+        # Beneath a title, two columns of whole numbers have a header with a comma: not a number.
+        return True
+    return bool(number.fullmatch(lines[0])) and (decimal == "," or len(with_commas) < len(body))

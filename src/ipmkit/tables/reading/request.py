@@ -1,0 +1,42 @@
+"""Which rows and columns to take from a table that may be too large to hold."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+HELD_ROWS = 1_000_000
+HELD_CELLS = 25_000_000
+SAMPLED_ROWS = 400_000
+MOST_CELLS = 400_000_000
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """With n rows on each side an effect's standard error is about √(2 / n)."""
+
+    min_effect: float = 0.1
+    seed: int = 0
+
+    def size(self, rows: int, width: int, name: str) -> int:
+        """All the rows if they fit; else enough for an error of a tenth of ``min_effect``."""
+        if rows <= HELD_ROWS and rows * width <= HELD_CELLS:
+            return rows
+        needed = math.ceil(200 / self.min_effect**2) if self.min_effect > 0 else 0
+        size = min(rows, max(needed, min(SAMPLED_ROWS, HELD_CELLS // width)))
+        if size * width > MOST_CELLS:
+            raise ValueError(
+                f"--min-effect {self.min_effect:g} needs {size:,} rows of {name}, which is past "
+                f"the limit of {MOST_CELLS:,} cells; raise it, or choose fewer --columns"
+            )
+        return size
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a caller needs of a table, so that a large one is not read in full."""
+
+    sampling: Sampling | None = None
+    wanted: Callable[[str], bool] | None = None
+    """Other columns may come back as `Opaque`, unread."""
+    rows_with: tuple[str, Sequence[int]] | None = None
+    """A column and some row numbers: only rows that share a value with one of those are read."""

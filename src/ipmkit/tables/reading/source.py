@@ -1,0 +1,73 @@
+"""The one door through which tables enter."""
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ipmkit.measures.numbers import is_frame
+from ipmkit.tables.reading.frames import read_array, read_frame, read_npy
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.request import Request
+from ipmkit.tables.reading.table import Table
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    source: Any,
+    role: str,
+    options: ReadOptions,
+    request: Request,
+    threads: int | None = None,
+) -> Table:
+    """A file, a folder of Parquet files, a frame or an array. ``role`` names the last two."""
+    if not isinstance(source, str | os.PathLike):
+        return read_frame(source, role) if is_frame(source) else read_array(source, role)
+    name, path = os.fspath(source), Path(source)
+    if not name or not path.exists():
+        raise FileNotFoundError(f"{name or role}: no such file or folder")
+    with TemporaryDirectory(prefix="ipmkit-") as folder:
+        scratch = Path(folder)
+        if not path.is_file() and not path.is_dir():  # a pipe can be read only once
+            with path.open("rb") as pipe, (scratch / "piped").open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+            path = scratch / "piped"
+        return _read_path(path, name, scratch, options, request, threads)
+
+
+def _read_path(
+    path: Path,
+    name: str,
+    scratch: Path,
+    options: ReadOptions,
+    request: Request,
+    threads: int | None,
+) -> Table:
+    """The first bytes tell the format, since names are often wrong."""
+    start = b"PAR1" if path.is_dir() else _start(path)
+    if start.startswith(b"\x93NUMPY"):
+        return read_npy(path, name)
+    if start.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
+        raise ValueError(f"{name} is a pickle, which is never loaded; save it as Parquet or CSV")
+
+    from ipmkit.tables.reading import database, decoding, delimited, parquet, records
+
+    with database.connect(scratch, threads) as connection:
+        if start.startswith(b"PAR1") or path.suffix.lower() in parquet.SUFFIXES:
+            return parquet.read_parquet(connection, path, name, options, request)
+        if start.startswith(_WORKBOOK_MARKS):
+            from ipmkit.tables.reading.workbook import read_workbook
+
+            return read_workbook(connection, path, name, scratch, options)
+        decoded = decoding.decode(path, name, scratch / "text", options.encoding)
+        named_json = name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+        if named_json or b"".join(_start(decoded.path).split()).startswith((b'{"', b"[{")):
+            return records.read_records(connection, decoded, name)
+        return delimited.read_delimited(connection, decoded, name, options)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)

@@ -1,0 +1,95 @@
+"""Rows of a text file or sheet that are not data. Each is left out with a note."""
+
+import re
+
+import numpy as np
+
+from ipmkit.runtime.types import Booleans, Integers
+from ipmkit.tables.reading.table import Table, Text, Typed
+
+LONGEST_FOOTER = 12
+_TOTAL = re.compile(
+    r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE
+)
+
+
+def without_stray_rows(table: Table, empty: Booleans, short: Booleans, delimiter: str) -> Table:
+    filled = np.flatnonzero(~empty)
+    footer = _footer(table, filled, short)
+    data = filled[: len(filled) - len(footer)]
+    end = data[-1] + 1 if len(data) else 0
+    gaps = np.flatnonzero(empty[:end])
+    if _are_missing_values(gaps[~short[gaps]], len(table.columns), end):
+        gaps = gaps[short[gaps]]
+    headers = _repeated_headers(table)
+    keep = np.arange(len(empty)) < end
+    keep[gaps] = keep[headers] = False
+    findings = {
+        "left out the empty {}": gaps,
+        "left out the header's repeat on {}": headers,
+        "left out the footer or totals on {}": footer,
+        "fewer cells than the header on {}; those at the end were taken as missing": (
+            np.flatnonzero(short & keep)
+        ),
+        "a quoted cell on {} holds what look like whole rows; check its quotes": (
+            _swallowing(table, delimiter)
+        ),
+    }
+    table = table.noting(
+        *(note.format(table.where(rows)) for note, rows in findings.items() if len(rows))
+    )
+    return table if keep.all() else table.take(np.flatnonzero(keep))
+
+
+def _are_missing_values(gaps: Integers, width: int, rows: int) -> bool:
+    """In a very narrow table, scattered empty rows are rows whose every value is missing."""
+    return width <= 2 and len(gaps) > max(2, rows / 200) and bool((np.diff(gaps) != 2).any())
+
+
+def _footer(table: Table, filled: Integers, short: Booleans) -> Integers:
+    """The last rows, as far as each is a remark or a total."""
+    count = 0
+    for at in range(len(filled) - 1, max(len(filled) - 1 - LONGEST_FOOTER, 0), -1):
+        row = filled[at]
+        present, words = 0, []
+        for cells in table.columns.values():
+            if isinstance(cells, Typed):
+                present += not cells.missing[row]
+            elif isinstance(cells, Text) and (cell := cells.levels[cells.codes[row]].strip()):
+                present += 1
+                if not cell[0].isdigit() and (cells.codes == cells.codes[row]).sum() == 1:
+                    words.append(cell)
+        alone = present == len(words) == 1 < len(table.columns)
+        remark = alone and bool(re.search(r"^[#*(]|:|\w \w+ \w", words[0]))
+        parted = alone and row > filled[at - 1] + 1
+        total = len(table.columns) > 1 and any(map(_TOTAL.fullmatch, words))
+        cut = short[row] and present == len(words) > 0
+        if not (remark or parted or total or cut or words == ["```"]):
+            break
+        count += 1
+    return filled[len(filled) - count :]
+
+
+def _repeated_headers(table: Table) -> Integers:
+    """Joining files end to end leaves these."""
+    rows = np.arange(len(table.places))
+    if not all(isinstance(cells, Text) for cells in table.columns.values()):
+        return rows[:0]
+    for name, cells in table.columns.items():
+        if isinstance(cells, Text) and len(rows) and not name.startswith("Unnamed: "):
+            codes = np.unique(cells.codes[rows]).tolist()
+            same = [code for code in codes if cells.levels[code].strip("\ufeff ") == name]
+            rows = rows[np.isin(cells.codes[rows], same)]
+    return rows if 10 * len(rows) <= len(table.places) + 10 else rows[:0]
+
+
+def _swallowing(table: Table, delimiter: str) -> Integers:
+    """Rows where a stray quote seems to have run on through the lines below."""
+    found = np.zeros(len(table.places), bool)
+    for row in np.flatnonzero(np.diff(table.places) > 2)[:1000]:
+        for cells in table.columns.values():
+            if isinstance(cells, Text):
+                inner = cells.levels[cells.codes[row]].split("\n")[1:-1]
+                widths = {line.count(delimiter) + 1 for line in inner}
+                found[row] |= len(table.columns) > 1 and widths == {len(table.columns)}
+    return np.flatnonzero(found)

@@ -1,0 +1,129 @@
+"""A table as its source holds it, before anything is decided about its columns."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.runtime.types import Booleans, Integers
+
+MOST_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """Each cell is a position in ``levels``, so work on text is done once for each distinct one."""
+
+    codes: Integers
+    levels: list[str]
+
+    @classmethod
+    def of(cls, cells: Sequence[str | None]) -> Self:
+        positions = dict.fromkeys(cells, 0)
+        levels = list(positions)
+        positions.update(zip(levels, range(len(levels)), strict=True))
+        codes = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
+        return cls(codes, [level or "" for level in levels])
+
+    def take(self, rows: Integers) -> "Text":
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.levels)) > 0
+        levels = [self.levels[level] for level in np.flatnonzero(used).tolist()]
+        return Text((np.cumsum(used, dtype=np.int32) - 1)[codes], levels)
+
+    @property
+    def counts(self) -> Integers:
+        return np.bincount(self.codes, minlength=len(self.levels))
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """Numbers, booleans, ``datetime64`` or rows of numbers. Missing cells hold anything."""
+
+    values: NDArray[Any]
+    missing: Booleans
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        """Masked cells, NaN and NaT are missing."""
+        missing = np.zeros(values.shape, bool) | getattr(values, "mask", False)
+        values = np.asarray(values)
+        if values.dtype.kind in "fmM":
+            missing |= np.isnan(values)
+        if values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "s")
+        return cls(values, missing if values.ndim == 1 else missing.any(axis=1))
+
+    def take(self, rows: Integers) -> "Typed":
+        return Typed(self.values[rows], self.missing[rows])
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A column of something that has no distance, such as images."""
+
+    holds: str
+
+    def take(self, rows: Integers) -> "Opaque":
+        return self
+
+
+Cells: TypeAlias = Text | Typed | Opaque
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    columns: Mapping[str, Cells]
+    places: Integers
+    """Each row's number in the source, counting ``unit``."""
+    unit: str = "row"
+    notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    """The decimal mark that the file's numbers point to; "?" where a point is in doubt too."""
+    total: int | None = None
+    """The rows of the source, where these are only a sample of them."""
+    missing_counts: Mapping[str, int] = field(default_factory=dict)
+    """Beside ``total``: each column's missing cells in the source."""
+    part: str | None = None
+    """Which rows of the source these are, such as "year = 2024"."""
+
+    def take(self, rows: Integers) -> "Table":
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, places=self.places[rows])
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *(f"{self.name}: {note}" for note in notes)))
+
+    def where(self, rows: Integers) -> str:
+        """The first few of ``rows``, as their reader would look them up."""
+        shown = ", ".join(map(str, self.places[rows[:3]]))
+        more = f" and {len(rows) - 3:,} more" * (len(rows) > 3)
+        return f"{self.unit}{'s' * (len(rows) > 1)} {shown}{more}"
+
+
+def name_key(name: object) -> str:
+    """What is left of a name without its case, spacing and Unicode form."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def column_names(given: Iterable[object], source: str) -> list[str]:
+    """Tidy, distinct names. An unnamed column is called by its position, counted from 0."""
+    names: dict[str, None] = {}
+    for position, each in enumerate(given):
+        name = " ".join(unicodedata.normalize("NFC", str(each)).split()) or f"Unnamed: {position}"
+        while name in names:
+            name += f" ({position})"
+        names[name] = None
+    if len(names) > MOST_COLUMNS:
+        raise ValueError(f"{source} has {len(names):,} columns; the limit is {MOST_COLUMNS:,}")
+    return list(names)
+
+
+def quoted(cell: str) -> str:
+    """A user's text, made short and printable for a message."""
+    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
