@@ -63,6 +63,11 @@ def mean_score(judge: AnyJudge, measure: Measure) -> float:
     return _mean_on_numbers(measure, measure, judge, "judge")
 
 
+def scores_at(judge: AnyJudge, points: Floats, space: Space) -> Floats:
+    """Any callable's scores at (n, d) coordinates."""
+    return _scores(judge, "judge", space, points)
+
+
 def _mean_on_labels(labels: Labels, judge: AnyJudge, name: str) -> float:
     scores = evaluate(judge, labels.whole(), labels.rows, name)
     if labels.weights is None:

@@ -31,13 +31,17 @@ class Cells:
     def take(self, chosen: Booleans) -> "Cells":
         return replace(self, columns=[column[chosen] for column in self.columns])
 
-    def described(self) -> list[Any]:
-        """Each cell as a label, a bin's (low, high), or a tuple of those; in order if possible."""
+    def labels(self) -> list[Any]:
+        """Each cell as a label, a bin's (low, high), or a tuple of those."""
         parts = [
             self.bins[j].intervals(column) if j in self.bins else listed([column])
             for j, column in enumerate(self.columns)
         ]
-        cells = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+        return parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+
+    def described(self) -> list[Any]:
+        """The `labels`, in order if possible."""
+        cells = self.labels()
         with suppress(TypeError):
             return sorted(cells)
         return sorted(cells, key=repr)

@@ -1,10 +1,11 @@
 """What is drawn of distributions and judges on the line, as arrays for any plotting library."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ipmkit.judges.gap import AnyJudge, scores_at
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law, tabulated
@@ -74,15 +75,7 @@ def stand_in(measure: Measure) -> Sample:
     return measure if isinstance(measure, Sample) else measure.stand_in()
 
 
-def scores_at(judge: Callable[[Any], Any], points: Floats, space: Space) -> Floats:
-    """A judge's scores at (n, d) coordinates, whether it is one of ours or any callable."""
-    if isinstance(judge, Judge) and judge.space is space:
-        return judge.score(points)
-    points = space.decode(points)
-    return np.asarray(judge(points[:, 0] if space.dimension == 1 else points), dtype=float)
-
-
-def judge_curve(judge: Callable[[Any], Any], span: Span, space: Space) -> Curve:
+def judge_curve(judge: AnyJudge, span: Span, space: Space) -> Curve:
     """The judge across ``span``, with its jumps and corners where they belong."""
     x = np.linspace(*span, CURVE_POINTS)
     if isinstance(judge, Judge) and len(judge.breakpoints) <= CURVE_POINTS:

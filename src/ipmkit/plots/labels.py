@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, legend_above, literal, tidy
+from ipmkit.plots.surfaces import differing_most
 from ipmkit.runtime.types import Floats
-
-MOST_LABELS = 10
 
 
 def draw_shares(
@@ -17,30 +16,24 @@ def draw_shares(
     labels: Sequence[object],
     shares: tuple[Floats, Floats],
     names: tuple[str, str] = ("P", "Q"),
+    mark_set: bool = True,
 ) -> None:
     """Paired bars, with a mark on the witness's set: the labels that P has more of.
 
     Of many labels, those that differ most are drawn and the rest are pooled.
     """
-    p, q = shares
-    shown = np.sort(np.argsort(-abs(p - q), kind="stable")[:MOST_LABELS])
+    shown, p, q = differing_most(*shares)
     texts = [literal(labels[each], 22) for each in shown]
-    in_set = np.flatnonzero(p[shown] > q[shown])
+    in_set = np.flatnonzero(shares[0][shown] > shares[1][shown])
     if len(shown) < len(labels):
         texts.append(f"{len(labels) - len(shown):,} more")
-        p, q = (np.append(each[shown], np.delete(each, shown).sum()) for each in shares)
     rows = np.arange(len(texts))
     ax.barh(rows - 0.19, p, 0.36, color=P_COLOUR, label=names[0])
     ax.barh(rows + 0.19, q, 0.36, color=Q_COLOUR, label=names[1])
     longest = max(p.max(), q.max())
-    ax.plot(
-        p[in_set] + 0.04 * longest,
-        in_set - 0.19,
-        "D",
-        color=WITNESS_COLOUR,
-        markersize=4,
-        label="witness set",
-    )
+    if mark_set:
+        marks = p[in_set] + 0.04 * longest, in_set - 0.19
+        ax.plot(*marks, "D", color=WITNESS_COLOUR, markersize=4, label="witness set")
     ax.set_yticks(rows, texts)
     ax.set(xlim=(0, 1.08 * longest), ylim=(len(texts) - 0.4, -0.6), xlabel="share")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,27 +1,23 @@
 """Two distributions in the plane, on a map of their witness."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from ipmkit.judges.gap import AnyJudge
 from ipmkit.measures.inputs import Measure
 from ipmkit.plots.curves import span_of
 from ipmkit.plots.style import MAP_COLOURS, P_COLOUR, Q_COLOUR, legend_above, tidy
-from ipmkit.plots.surfaces import MOST_DOTS, score_map, thinned
+from ipmkit.plots.surfaces import MOST_DOTS, ScoreMap, score_map, thinned
 
 
-def draw_plane(ax: Axes, measures: Sequence[Measure], witness: Callable[[Any], Any]) -> None:
+def draw_plane(ax: Axes, measures: Sequence[Measure], witness: AnyJudge | None) -> None:
     """The map takes P's colour where the witness is high, and Q's where it is low."""
     spans = [span_of(measures, column) for column in (0, 1)]
-    x, y, scores, limits = score_map(witness, spans, measures[0].space)
-    colours = LinearSegmentedColormap.from_list("witness", MAP_COLOURS)
-    filled = ax.contourf(x, y, scores, np.linspace(*limits, 22), cmap=colours)
-    key = ax.figure.colorbar(filled, ax=ax, label="witness score", format="%.2g")
-    key.set_ticks([limits[0], sum(limits) / 2, limits[1]])
-    key.outline.set_visible(False)
+    if witness is not None:
+        _draw_map(ax, score_map(witness, spans, measures[0].space))
     for measure, name, colour, marker in zip(
         measures, "PQ", (P_COLOUR, Q_COLOUR), "o^", strict=True
     ):
@@ -32,3 +28,12 @@ def draw_plane(ax: Axes, measures: Sequence[Measure], witness: Callable[[Any], A
     ax.set(xlim=spans[0], ylim=spans[1])
     tidy(ax)
     legend_above(ax)
+
+
+def _draw_map(ax: Axes, scores_on_grid: ScoreMap) -> None:
+    x, y, scores, limits = scores_on_grid
+    colours = LinearSegmentedColormap.from_list("witness", MAP_COLOURS)
+    filled = ax.contourf(x, y, scores, np.linspace(*limits, 22), cmap=colours)
+    key = ax.figure.colorbar(filled, ax=ax, label="witness score", format="%.2g")
+    key.set_ticks([limits[0], sum(limits) / 2, limits[1]])
+    key.outline.set_visible(False)

@@ -1,18 +1,20 @@
 """What is drawn of distributions and judges beyond the line, as arrays for any plotting library."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from ipmkit.judges.gap import AnyJudge, scores_at
 from ipmkit.judges.kernel_witness import KernelWitness
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
-from ipmkit.plots.curves import Span, scores_at, stand_in
-from ipmkit.runtime.types import Floats
+from ipmkit.plots.curves import Span, stand_in
+from ipmkit.runtime.types import Floats, Integers
 
 MOST_DOTS = 400
+MOST_LABELS = 10
 MOST_SCORED = 2000
 
 
@@ -26,9 +28,7 @@ class ScoreMap(NamedTuple):
     """The scores that get Q's colour and P's. Midway between them the judge is undecided."""
 
 
-def score_map(
-    judge: Callable[[Any], Any], spans: Sequence[Span], space: Space, size: int = 80
-) -> ScoreMap:
+def score_map(judge: AnyJudge, spans: Sequence[Span], space: Space, size: int = 80) -> ScoreMap:
     x, y = (np.linspace(*span, size) for span in spans)
     grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     scores = scores_at(judge, grid, space).reshape(size, size)
@@ -48,8 +48,16 @@ def thinned(measure: Measure, most: int) -> Sample:
     return Sample(sample.points[np.sort(rows)], None, sample.space, sample.name)
 
 
-def scored(judge: Callable[[Any], Any], measure: Measure) -> Sample:
+def scored(judge: AnyJudge, measure: Measure) -> Sample:
     """The judge's scores of the measure's points, as a distribution on the line."""
     sample = thinned(measure, MOST_SCORED)
     scores = scores_at(judge, sample.points, sample.space)
     return Sample(scores[:, None], sample.weights, Space(1), sample.name)
+
+
+def differing_most(p: Floats, q: Floats) -> tuple[Integers, Floats, Floats]:
+    """The labels whose shares differ most, and those shares, followed by the total of any rest."""
+    shown = np.sort(np.argsort(-abs(p - q), kind="stable")[:MOST_LABELS])
+    if len(shown) < len(p):
+        p, q = (np.append(each[shown], np.delete(each, shown).sum()) for each in (p, q))
+    return shown, p, q

@@ -1,0 +1,137 @@
+"""The picture that suits each kind of result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ipmkit.distances.divergences import DivergenceValue
+from ipmkit.distances.result import Distance, Result, Value
+from ipmkit.inference.result import TestResult
+from ipmkit.judges.gap import AnyJudge, scores_at
+from ipmkit.measures.callables import evaluate
+from ipmkit.measures.cells import Table, tabulate
+from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.labels import holds_labels, read_labels
+from ipmkit.measures.space import Space
+from ipmkit.plots.curves import Curve, judge_curve, outlines, span_of, stand_in
+from ipmkit.plots.labels import draw_shares
+from ipmkit.plots.line import draw_judge, draw_outlines
+from ipmkit.plots.null import draw_null
+from ipmkit.plots.plane import draw_plane
+from ipmkit.plots.style import literal
+from ipmkit.plots.surfaces import MOST_LABELS, MOST_SCORED, scored
+from ipmkit.plots.wording import number, title_of
+
+
+def plot(result: Result, ax: Axes | None = None) -> Axes:
+    """Draw a test's null distribution, or a distance's two distributions with its witness."""
+    if not isinstance(result, TestResult | Distance | DivergenceValue):
+        raise TypeError(f"{result.name} has no witness or null distribution to draw")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")[1]
+    elif not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
+    if isinstance(result, TestResult):
+        draw_null(ax, result)
+    else:
+        _draw_distance(ax, result)
+    ax.set_title(_title(result), loc="left", pad=22, fontsize="medium", fontweight="bold")
+    return ax
+
+
+def _title(result: TestResult | Value) -> str:
+    name = title_of(result.name)
+    if isinstance(result, TestResult):
+        return f"{name}: p = {result.pvalue:.3g}"
+    return f"{name} = {number(result.value)}"
+
+
+def _draw_distance(ax: Axes, result: Distance | DivergenceValue) -> None:
+    witness = result.witness if isinstance(result, Distance) else None
+    table: Table | None = getattr(result, "table", None)
+    labelled = holds_labels(result.p, "p") or holds_labels(result.q, "q")
+    if table is not None and (labelled or not _reads_better_on_axes(table)):
+        labels = [_cell_name(each) for each in table.cells.labels()]
+        draw_shares(ax, labels, (table.p, table.q), mark_set=witness is not None)
+    elif labelled and witness is not None:
+        _draw_scored_labels(ax, result, witness)
+    else:
+        measures = as_measures(result.p, result.q)
+        space = measures[0].space
+        if space.dimension == 1:
+            _draw_line(ax, measures, witness, whole=table is not None and not table.cells.bins)
+        elif space.dimension == 2:
+            draw_plane(ax, measures, witness)
+            ax.set(xlabel=_axis_name(space, 0), ylabel=_axis_name(space, 1))
+        else:
+            _draw_scores(ax, measures, witness)
+
+
+def _reads_better_on_axes(table: Table) -> bool:
+    """Whether the cells are bins of one or two columns, or many whole numbers on the line."""
+    columns = len(table.cells.columns)
+    if table.cells.bins:
+        return len(table.cells.bins) == columns <= 2
+    return (
+        columns == 1 and len(table.cells) > MOST_LABELS and table.cells.columns[0].dtype != object
+    )
+
+
+def _draw_line(
+    ax: Axes, measures: Sequence[Measure], witness: AnyJudge | None, *, whole: bool
+) -> None:
+    span, space = span_of(measures), measures[0].space
+    draw_outlines(ax, outlines(measures, span))
+    ax.set(xlim=span, xlabel=_axis_name(space, 0))
+    if witness is not None and whole:
+        # Between whole numbers such a judge scores nothing that could occur.
+        x = np.union1d(*(stand_in(each).points for each in measures))
+        twin = draw_judge(ax, Curve(x, scores_at(witness, x[:, None], space)))
+        twin.lines[0].set_drawstyle("steps-mid")
+    elif witness is not None:
+        draw_judge(ax, judge_curve(witness, span, space))
+
+
+def _draw_scores(ax: Axes, measures: Sequence[Measure], witness: AnyJudge | None) -> None:
+    """Beyond two dimensions, each point is placed at its score."""
+    if witness is None:
+        draw_outlines(ax, outlines([_first_column(each) for each in measures]))
+        ax.set_xlabel(f"{_axis_name(measures[0].space, 0)}, of {measures[0].space.dimension}")
+        return
+    draw_outlines(ax, outlines([scored(witness, each) for each in measures]))
+    partial = any(len(stand_in(each)) > MOST_SCORED for each in measures)
+    ax.set_xlabel("witness score" + partial * f", of at most {MOST_SCORED:,} rows from each side")
+
+
+def _first_column(measure: Measure) -> Measure:
+    sample = stand_in(measure)
+    return replace(sample, points=sample.points[:, :1], space=Space(1))
+
+
+def _draw_scored_labels(ax: Axes, result: Distance | DivergenceValue, witness: AnyJudge) -> None:
+    table = tabulate(result.p, result.q)
+    [cells] = read_labels(table.cells.labels(), names=["labels"])
+    scores = evaluate(witness, cells.whole(), cells.rows, "witness")
+    names = [
+        f"{_cell_name(cell)}: {score:.2g}" for cell, score in zip(cells.rows(), scores, strict=True)
+    ]
+    draw_shares(ax, names, (table.p, table.q), mark_set=False)
+    ax.set_ylabel("label: witness score")
+
+
+def _cell_name(cell: Any) -> str:
+    if isinstance(cell, tuple):
+        return "(" + ", ".join(map(_cell_name, cell)) + ")"
+    return f"{cell:.3g}" if isinstance(cell, float) and not cell.is_integer() else str(cell)
+
+
+def _axis_name(space: Space, column: int) -> str:
+    unnamed = "value" if space.dimension == 1 else f"column {column + 1}"
+    name = literal(space.columns[column]) if space.columns else unnamed
+    origin = 0 if space.origin is None else int(space.origin[column])
+    return f"{name} − {origin}" if origin else name

@@ -1,0 +1,30 @@
+"""Results' names and values as a figure or a page prints them."""
+
+TITLES = {
+    "chi2": "χ² divergence",
+    "dudley": "Dudley distance",
+    "energy": "Energy distance",
+    "cka": "CKA",
+    "hsic": "HSIC",
+    "hellinger": "Hellinger distance",
+    "jensen_shannon": "Jensen–Shannon divergence",
+    "kl": "KL divergence",
+    "kolmogorov": "Kolmogorov distance",
+    "mmd": "MMD",
+    "sliced_wasserstein": "Sliced Wasserstein distance",
+    "wasserstein": "Wasserstein distance",
+}
+
+
+def title_of(name: str) -> str:
+    return TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def number(value: float) -> str:
+    """Four significant digits.
+
+    >>> [number(each) for each in (0.43233, -2, 123456.7, float("inf"))]
+    ['0.4323', '−2', '123,457', '∞']
+    """
+    text = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+    return text.replace("inf", "∞").replace("-", "−")
