@@ -1,9 +1,18 @@
 """The energy distance: MMD for the kernel -|x - y|."""
 
+import math
+from functools import partial
+
 from ipmkit.distances.bandwidth import energy_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
+from ipmkit.judges.piecewise import PiecewiseLinear
+from ipmkit.kernels.distance import NEGATIVE_DISTANCE
 from ipmkit.measures.inputs import as_measures
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Distribution
+from ipmkit.transport.line_gap import Profile
+from ipmkit.transport.line_sample import SampleGap
 
 
 def energy(p: Distribution, q: Distribution, *, threads: int | None = None) -> KernelDistance:
@@ -24,4 +33,22 @@ def energy(p: Distribution, q: Distribution, *, threads: int | None = None) -> K
     1.0
     """
     measures = as_measures(p, q)
+    match measures:
+        case [Sample() as first, Sample() as second] if first.space.dimension == 1:
+            return _on_the_line(first, second, threads)
     return kernel_distances("energy", [energy_kernel(measures)], measures, threads)[0]
+
+
+def _on_the_line(p: Sample, q: Sample, threads: int | None) -> KernelDistance:
+    """There the square is twice the integral of (F - G)², which has nothing to cancel."""
+    gap = SampleGap(p.points[:, 0], p.weights, q.points[:, 0], q.weights, threads)
+    squared = 2 * gap.squared_area()
+    xx, yy = gap.p.mean_distance(), gap.q.mean_distance()
+    means = -xx, -yy, -(squared + xx + yy) / 2
+    witness = partial(_line_witness, gap, math.sqrt(squared), p.space)
+    return KernelDistance.of("energy", NEGATIVE_DISTANCE, (p, q), squared, means, witness)
+
+
+def _line_witness(gap: SampleGap, norm: float, space: Space) -> PiecewiseLinear:
+    knots, scores, _ = gap.energy_profile()
+    return PiecewiseLinear(Profile(knots, scores / (norm or math.inf)), space)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ipmkit.distances.interval import interval
 from ipmkit.distances.result import Distance
 from ipmkit.engine.discrepancy import Cloud, discrepancies
 from ipmkit.judges.kernel_witness import KernelWitness
@@ -93,6 +94,17 @@ class KernelDistance(Distance):
         xx, yy, xy = self.means
         return KernelSums(xx * n * n, yy * m * m, xy * n * m)
 
+    @property
+    def sums_unbiased(self) -> KernelSums:
+        """`sums` without each point's pair with itself, as in `squared_unbiased`."""
+        xx, yy, xy = self.sums
+        return KernelSums(xx - _trace(self.kernel, self.p), yy - _trace(self.kernel, self.q), xy)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Where the population's ``squared`` lies, at this bandwidth, given independent rows."""
+        samples = as_samples(self.p, self.q, weighted=False)
+        return interval(self.squared_unbiased, self.kernel, self.witness, samples, confidence)
+
     @cached_property
     def _sides(self) -> tuple[_Side, _Side]:
         xx, yy, _ = self.engine_means
@@ -108,6 +120,13 @@ class KernelDistance(Distance):
         if self.name == "mmd":
             figures["kernel"] = self.kernel.name
         return figures if self.bandwidth is None else figures | {"bandwidth": self.bandwidth}
+
+
+def _trace(kernel: Kernel, measure: Measure) -> float:
+    if not isinstance(measure, Sample):
+        return 0.0
+    own = kernel.diagonal(measure.points) + 2 * kernel.base(measure.points)
+    return float(np.sum((len(measure) * measure.masses) ** 2 * own))
 
 
 def _side(kernel: Kernel, measure: Measure, within: float) -> _Side:

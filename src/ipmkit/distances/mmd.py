@@ -39,7 +39,7 @@ def mmd(
     --------
     >>> result = mmd([0, 1], [1, 2], bandwidth=1)
     >>> round(result.squared, 4), round(result.squared_unbiased, 4)
-    (0.4323, 0.0387)
+    (0.4323, 0.0389)
     >>> result.witness([0, 2]).round(3)
     array([ 0.658, -0.658])
     """

@@ -18,7 +18,7 @@ def pooled_median(
     columns: Integers | slice = slice(None),
     threads: int | None = None,
 ) -> float:
-    """Exact up to `MEDIAN_ROWS` distinct rows, from that many beyond; 1 where all rows are equal."""
+    """Exact up to `MEDIAN_ROWS` distinct rows, and from that many beyond; 1 if all are equal."""
     order, starts = distinct_rows(samples, columns)
     if len(starts) == 1:
         return 1.0

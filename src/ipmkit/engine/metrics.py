@@ -73,13 +73,14 @@ class Products:
     def __init__(self, frame: Frame, term: Polynomial, single: bool) -> None:
         self._term, self._coefficients = term, term.coefficients
         typical = frame.typical_norm(np.sqrt(term.scale))
-        single = single and 1 / SINGLE_RANGE < typical < SINGLE_RANGE
-        self._dtype = np.float32 if single else np.float64
+        self._single = single and typical > 1 / SINGLE_RANGE
         self.dtype: type[np.floating[Any]] = np.float64
 
     def prepare(self, points: Floats) -> Rows:
         centred = (points - self._term.anchor) * np.sqrt(self._term.scale)
-        return Rows(points, centred.astype(self._dtype, copy=False), self._term.lean(points))
+        if self._single and max(centred.max(), -centred.min()) < SINGLE_RANGE:
+            centred = centred.astype(np.float32)
+        return Rows(points, centred, self._term.lean(points))
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
         out[:] = a.factors[rows] @ b.factors[columns].T

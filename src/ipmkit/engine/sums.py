@@ -16,6 +16,9 @@ from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats, Integers
 
+ONE_TILE_ROWS = 160
+"""Up to this many rows, one pooled tile costs less than planning three."""
+
 
 def pair_sums(
     kernels: Sequence[Kernel],
@@ -28,6 +31,8 @@ def pair_sums(
     if len(kernels) == 1 and (linear := _linear_term(kernels[0])):
         means = np.array([_moment(linear, *each) for each in zip(samples, weights, strict=True)])
         return _finite(linear.weight * linear.scale * (means @ means.T)[None])
+    if sum(map(len, samples)) <= ONE_TILE_ROWS:
+        return _finite(_one_tile_sums(kernels, samples, weights, frame))
     # In this order each region shares a prepared sample with the one before it.
     cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
     regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
@@ -50,6 +55,23 @@ def pair_sums(
     for (i, j), total in zip(cells, totals, strict=True):
         sums[:, i, j] = sums[:, j, i] = total
     return _finite(sums)
+
+
+def _one_tile_sums(
+    kernels: Sequence[Kernel],
+    samples: Sequence[Floats],
+    weights: Sequence[Floats],
+    frame: Frame | None,
+) -> Floats:
+    pooled = np.concatenate(samples)
+    sides, start = np.zeros((len(samples), len(pooled))), 0
+    for side, masses in zip(sides, weights, strict=True):
+        side[start : start + len(masses)] = masses
+        start += len(masses)
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        tiles = Tiles(kernels, frame or Frame.around(*samples), pairs=len(pooled) ** 2)
+        rows, whole = tiles.prepare(pooled), slice(0, len(pooled))
+        return np.array([sides @ tile @ sides.T for tile in tiles.values(rows, whole, rows, whole)])
 
 
 def row_sums(

@@ -18,7 +18,7 @@ from ipmkit.runtime.arguments import one_of, positive_integer, positive_number
 from ipmkit.runtime.types import Floats
 
 Term: TypeAlias = Radial | Polynomial
-KernelLike: TypeAlias = "str | Kernel | Callable[..., Any] | list[Any] | tuple[Any, ...]"
+KernelLike: TypeAlias = "str | Kernel | Callable[..., Any] | list[Any]"
 
 MAX_DEGREE = 32
 
@@ -119,7 +119,7 @@ def as_kernel(given: Any) -> Kernel:
     """A name, a formula, a Kernel, or a list of these to add up."""
     if isinstance(given, Kernel):
         return given
-    if isinstance(given, list | tuple) and given:
+    if isinstance(given, list) and given:
         return Kernel.of_terms(*(term for each in given for term in as_kernel(each).terms))
     return Kernel(given)
 

@@ -40,6 +40,8 @@ class Radial:
 
 def checked_bandwidth(given: Any) -> Bandwidth:
     """One positive number, or one for each column."""
+    if isinstance(given, float) and 1e-300 <= given < np.inf:
+        return float(given)
     try:
         values = np.array(given, dtype=None if isinstance(given, str | bool) else float)
     except (TypeError, ValueError):

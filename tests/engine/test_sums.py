@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import ipmkit
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.engine import plan, sums, vector_math
+from ipmkit.engine.geometry import squared_distances
+from ipmkit.measures.inputs import as_measures
+from tests.support.dense import KERNELS, gram, squared_mmd
+
+
+@pytest.mark.parametrize("name", ["laplacian", "linear", "sum"])
+@pytest.mark.parametrize("rows", [37, 900])
+def test_every_reduction_matches_the_dense_matrix(name, rows, monkeypatch):
+    monkeypatch.setattr(plan, "BLOCK_CELLS", 600 * 9)
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(rows, 9)), rng.random((rows, 2))
+    kernel = resolve_kernel(KERNELS[name], 2.0, as_measures(points))
+    base = kernel.base(points)
+    dense = gram(name, points, points, 2.0) - base[:, None] - base
+    edges = np.array([0, 1, 1, 20, rows - 3, rows])
+    member = np.repeat(np.eye(5), np.diff(edges), axis=0)
+    close = np.testing.assert_allclose
+    close(sums.kernel_matrix(kernel, points[:-4], points), dense[:-4], atol=1e-11)
+    close(sums.row_sums(kernel, points, None, weights), dense @ weights, atol=1e-9)
+    close(sums.row_sums(kernel, points[5:], points, weights), dense[5:] @ weights, atol=1e-9)
+    close(sums.bin_sums(kernel, points, edges), member.T @ dense @ member, atol=1e-7)
+    close(kernel.diagonal(points), dense.diagonal(), atol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_threads_change_no_bit(dtype):
+    x, y = np.random.default_rng(0).normal(size=(2, 1500, 20)).astype(dtype)
+    results = [ipmkit.mmd(x, y, threads=threads) for threads in (1, 2, 5)]
+    assert len({(each.squared, each.witness(x).tobytes()) for each in results}) == 1
+
+
+@pytest.mark.parametrize("width", [2, 40])
+@pytest.mark.parametrize("name", ["gaussian", "laplacian"])
+def test_float32_holds_five_digits_with_no_change_and_far_clusters(name, width):
+    rng = np.random.default_rng(1)
+    points = rng.normal(500 * rng.integers(3, size=(1600, 1)), 1, (1600, width)).astype("f4")
+    x, y = points[:900], points[900:]
+    result = ipmkit.mmd(x, y, name, width**0.5)
+    assert result.squared == pytest.approx(squared_mmd(name, x, y, width**0.5), rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [30, 500])
+def test_squared_distances_keep_their_digits(rows):
+    rng = np.random.default_rng(2)
+    points = rng.normal(1e7 * rng.integers(3, size=(rows, 1)), 1, (rows, 12))
+    expected = cdist(points, points[:-1], "sqeuclidean")
+    np.testing.assert_allclose(squared_distances(points, points[:-1]), expected, rtol=1e-11)
+
+
+def test_a_memory_map_gives_the_same_answer(tmp_path):
+    x, y = np.random.default_rng(3).normal(size=(2, 700, 8))
+    np.save(tmp_path / "x.npy", x)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    assert ipmkit.mmd(mapped, y).squared == pytest.approx(ipmkit.mmd(x, y).squared, rel=1e-12)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log1p"])
+def test_vector_math_is_good_to_the_last_places(name):
+    sizes = np.geomspace(1e-30, 500, 700)
+    at = np.append(sizes, -sizes[sizes < 0.9] if name == "log1p" else -sizes)
+    ours = [getattr(vector_math, name)(value) for value in at]
+    np.testing.assert_allclose(ours, getattr(np, name)(at), rtol=1e-15)
