@@ -28,11 +28,11 @@ def pair_sums(
     frame: Frame | None = None,
 ) -> Floats:
     """For each kernel, the matrix of weighted sums over all pairs from two of the samples."""
-    if len(kernels) == 1 and (linear := _linear_term(kernels[0])):
+    if len(kernels) == 1 and (linear := linear_term(kernels[0])):
         means = np.array([_moment(linear, *each) for each in zip(samples, weights, strict=True)])
-        return _finite(linear.weight * linear.scale * (means @ means.T)[None])
+        return require_finite(linear.weight * linear.scale * (means @ means.T)[None])
     if sum(map(len, samples)) <= ONE_TILE_ROWS:
-        return _finite(_one_tile_sums(kernels, samples, weights, frame))
+        return require_finite(_one_tile_sums(kernels, samples, weights, frame))
     # In this order each region shares a prepared sample with the one before it.
     cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
     regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
@@ -54,7 +54,7 @@ def pair_sums(
     sums = np.empty((len(kernels), len(samples), len(samples)))
     for (i, j), total in zip(cells, totals, strict=True):
         sums[:, i, j] = sums[:, j, i] = total
-    return _finite(sums)
+    return require_finite(sums)
 
 
 def _one_tile_sums(
@@ -84,12 +84,12 @@ def row_sums(
 ) -> Floats:
     """K(a, b) @ weights, for a vector or a matrix. With no ``b``, K(a, a) at half the cost."""
     sums = np.zeros((len(a), *weights.shape[1:]))
-    if linear := _linear_term(kernel):
+    if linear := linear_term(kernel):
         moment = linear.weight * linear.scale * _moment(linear, a if b is None else b, weights)
         with single_threaded_blas():
             for part in cuts(len(a), max(1, BLOCK_CELLS // 16 // a.shape[1])):
                 sums[part] = (a[part] - linear.anchor) @ moment
-        return _finite(sums)
+        return require_finite(sums)
 
     def reduce(task: Task) -> list[tuple[slice, Floats]]:
         rows = task.rows
@@ -103,7 +103,27 @@ def row_sums(
     for _, parts in sweep(_tiles([kernel], [(a, b)], frame), [(a, b)], reduce, threads):
         for where, values in parts:
             sums[where] += values
-    return _finite(sums)
+    return require_finite(sums)
+
+
+def margins(
+    kernel: Kernel, a: Floats, b: Floats, threads: int | None = None, frame: Frame | None = None
+) -> tuple[Floats, Floats]:
+    """The sums of the rows and of the columns of K(a, b), from one pass."""
+    down, across = np.zeros(len(a)), np.zeros(len(b))
+    ones = np.ones(max(len(a), len(b)))
+
+    def reduce(task: Task) -> list[tuple[slice, Floats, Floats]]:
+        return [
+            (columns, tile.dot(ones[columns]), ones[task.rows].dot(tile))
+            for columns, _, (tile,) in task.tiles()
+        ]
+
+    for task, parts in sweep(_tiles([kernel], [(a, b)], frame), [(a, b)], reduce, threads):
+        for columns, by_row, by_column in parts:
+            down[task.rows] += by_row
+            across[columns] += by_column
+    return require_finite(down), across
 
 
 def bin_sums(
@@ -130,7 +150,7 @@ def bin_sums(
     upper = np.zeros((count, count))
     for _, (rows, columns, sums) in sweep(tiles, [(points, None)], reduce, threads):
         upper[rows, columns] += sums
-    return _finite(upper + upper.T)
+    return require_finite(upper + upper.T)
 
 
 def kernel_matrix(kernel: Kernel, a: Floats, b: Floats, threads: int | None = None) -> Floats:
@@ -152,7 +172,7 @@ def _tiles(kernels: Sequence[Kernel], regions: Sequence[Region], frame: Frame | 
         return Tiles(kernels, frame or Frame.around(*samples.values()), count_pairs(regions))
 
 
-def _linear_term(kernel: Kernel) -> Polynomial | None:
+def linear_term(kernel: Kernel) -> Polynomial | None:
     """The kernel's only term, where that is linear and so needs no pairs."""
     term, *others = kernel.terms
     return term if isinstance(term, Polynomial) and term.degree == 1 and not others else None
@@ -166,7 +186,7 @@ def _moment(term: Polynomial, points: Floats, weights: Floats) -> Floats:
     return moment
 
 
-def _finite(sums: Floats) -> Floats:
+def require_finite(sums: Floats) -> Floats:
     if not np.isfinite(sums).all():
         raise ValueError(
             "the kernel is infinite or NaN for some pairs of points; "

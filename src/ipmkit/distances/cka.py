@@ -1,0 +1,83 @@
+"""Centred kernel alignment: HSIC as a correlation."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ipmkit.distances.hsic import Dependence
+from ipmkit.distances.pairs import as_pairs, paired_kernels
+from ipmkit.engine.dependence import Moments, moments
+from ipmkit.engine.frame import unit_of
+from ipmkit.engine.sums import linear_term
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Distribution
+
+NO_SPREAD = 1e-13
+
+
+def cka(
+    x: Distribution,
+    y: Distribution,
+    kernel: Any = "linear",
+    unbiased: bool = True,
+    *,
+    bandwidth: Any = "median",
+    threads: int | None = None,
+) -> Dependence:
+    """How alike two representations of the same rows are: 1 if equal up to rotation and scale.
+
+    With the linear kernel, time is linear in the rows.
+
+    Parameters
+    ----------
+    x, y
+        Samples with equally many rows, paired by position. Their widths may differ.
+    kernel, bandwidth
+        As for `mmd`; a tuple gives one for x and one for y.
+    unbiased
+        Leave out each row's pair with itself. The biased value nears 1 on wide, independent
+        noise; the unbiased one stays near 0 there, and can be negative.
+    threads
+        By default, the cores that the process may use. The result does not depend on it.
+
+    Examples
+    --------
+    >>> round(cka([1, 2, 4, 8, 9], [-3, -6, -12, -24, -27]).value, 9)
+    1.0
+    """
+    first, second = as_pairs(x, y, unbiased)
+    fitted = paired_kernels(kernel, bandwidth, first, second, threads)
+    kernels = _unitless(fitted[0], first), _unitless(fitted[1], second)
+    found = moments(kernels, first.points, second.points, True, threads)
+    norms = [_norm(found, side, name, unbiased) for side, name in enumerate("xy")]
+    value = float(found.hsic(0, 1, unbiased)) / norms[0] / norms[1]
+    return Dependence(
+        "cka",
+        min(max(value, -1.0 if unbiased else 0.0), 1.0),
+        x=first,
+        y=second,
+        kernels=kernels,
+        unbiased=unbiased,
+        biased_hsic=max(float(found.hsic(0, 1, unbiased=False)), 0.0),
+        threads=threads,
+    )
+
+
+def _unitless(kernel: Kernel, sample: Sample) -> Kernel:
+    """A linear kernel's scale cancels, so take one at which fourth powers stay in range."""
+    term = linear_term(kernel)
+    if term is None:
+        return kernel
+    unit = min(max(unit_of([sample.points]), 1e-150), 1e150)
+    return Kernel.of_terms(replace(term, scale=unit**-2))
+
+
+def _norm(found: Moments, side: int, name: str, unbiased: bool) -> float:
+    squared = float(found.hsic(side, side, unbiased))
+    if squared <= NO_SPREAD * found.products[side, side] / len(found.row_sums[side]) ** 2:
+        raise ValueError(
+            f"CKA is undefined: the kernel sees no spread in {name}, as when it is constant, "
+            "one row dwarfs all others, or the bandwidth is far too small"
+        )
+    return math.sqrt(squared)

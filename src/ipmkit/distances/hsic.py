@@ -1,0 +1,82 @@
+"""The Hilbert-Schmidt independence criterion: MMD² from the pairs to all pairings."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ipmkit.distances.pairs import as_pairs, bandwidth_figures, paired_kernels
+from ipmkit.distances.result import Value
+from ipmkit.engine.dependence import moments
+from ipmkit.judges.pair_witness import PairWitness
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Distribution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dependence(Value):
+    """How strongly paired rows depend on each other."""
+
+    x: Sample = field(kw_only=True)
+    y: Sample = field(kw_only=True)
+    kernels: tuple[Kernel, Kernel] = field(kw_only=True)
+    unbiased: bool = field(kw_only=True)
+    biased_hsic: float = field(kw_only=True)
+    threads: int | None = field(kw_only=True)
+
+    @property
+    def bandwidth(self) -> tuple[Any, Any]:
+        """The bandwidths that were used for x and for y."""
+        return self.kernels[0].bandwidth, self.kernels[1].bandwidth
+
+    @cached_property
+    def witness(self) -> PairWitness:
+        """``witness(x_points, y_points)`` is high for pairs more common than by chance."""
+        return PairWitness(self.kernels, self.x, self.y, math.sqrt(self.biased_hsic), self.threads)
+
+    def _figures(self) -> dict[str, Any]:
+        return {"value": self.value, "unbiased": self.unbiased, **bandwidth_figures(self.kernels)}
+
+
+def hsic(
+    x: Distribution,
+    y: Distribution,
+    bandwidth: Any = "median",
+    unbiased: bool = False,
+    *,
+    kernel: Any = "gaussian",
+    threads: int | None = None,
+) -> Dependence:
+    """The squared MMD between the joint sample and the product of its marginals.
+
+    Parameters
+    ----------
+    x, y
+        Samples with equally many rows, paired by position. Their widths may differ.
+    bandwidth, kernel
+        As for `mmd`; a tuple gives one for x and one for y. Each side has its own median.
+    unbiased
+        The U-statistic, which can be negative, in place of tr(KHLH) / n².
+    threads
+        By default, the cores that the process may use. The result does not depend on it.
+
+    Examples
+    --------
+    >>> round(hsic([-1, 0, 0.5, 2], [1, 0, 0.25, 4], bandwidth=1).value, 4)
+    0.1069
+    """
+    first, second = as_pairs(x, y, unbiased)
+    kernels = paired_kernels(kernel, bandwidth, first, second, threads)
+    found = moments(kernels, first.points, second.points, False, threads)
+    biased = max(float(found.hsic(0, 1, unbiased=False)), 0.0)
+    return Dependence(
+        "hsic",
+        float(found.hsic(0, 1, unbiased=True)) if unbiased else biased,
+        x=first,
+        y=second,
+        kernels=kernels,
+        unbiased=unbiased,
+        biased_hsic=biased,
+        threads=threads,
+    )

@@ -1,0 +1,47 @@
+"""Two samples whose rows are paired, each in its own space and with its own kernel."""
+
+from typing import Any
+
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.inputs import as_samples
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Distribution
+
+
+def as_pairs(x: Distribution, y: Distribution, unbiased: bool = False) -> tuple[Sample, Sample]:
+    (first,) = as_samples(x, names=["x"], weighted=False)
+    (second,) = as_samples(y, names=["y"], weighted=False)
+    if len(first) != len(second):
+        raise ValueError(
+            f"x has {len(first)} rows but y has {len(second)}; paired samples need equal length"
+        )
+    if unbiased and len(first) < 4:
+        raise ValueError(
+            f"the unbiased estimate needs at least 4 pairs, and there are {len(first)}"
+        )
+    return first, second
+
+
+def paired_kernels(
+    kernel: Any, bandwidth: Any, x: Sample, y: Sample, threads: int | None
+) -> tuple[Kernel, Kernel]:
+    """``kernel`` and ``bandwidth`` each hold for both sides, or are a tuple with one for each."""
+    kernels, bandwidths = _both(kernel, "kernel"), _both(bandwidth, "bandwidth")
+    return (
+        resolve_kernel(kernels[0], bandwidths[0], [x], threads),
+        resolve_kernel(kernels[1], bandwidths[1], [y], threads),
+    )
+
+
+def bandwidth_figures(kernels: tuple[Kernel, Kernel]) -> dict[str, Any]:
+    bandwidths = tuple(kernel.bandwidth for kernel in kernels)
+    return {} if all(each is None for each in bandwidths) else {"bandwidth": bandwidths}
+
+
+def _both(given: Any, name: str) -> tuple[Any, ...]:
+    if not isinstance(given, tuple):
+        return given, given
+    if len(given) != 2:
+        raise ValueError(f"{name} as a tuple gives one for x and one for y, not {len(given)}")
+    return given

@@ -1,0 +1,54 @@
+"""A kernel's leading components, found on a few landmarks, as features for any row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipmkit.engine.distinct import distinct_rows
+from ipmkit.engine.sums import kernel_matrix, require_finite
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.runtime.threads import single_threaded_blas
+from ipmkit.runtime.types import Floats
+
+LANDMARKS = 192
+RANK = 64
+FAINTEST = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Projections on orthonormal directions in the kernel's space, so they never overstate it."""
+
+    kernel: Kernel
+    landmarks: Floats
+    projection: Floats
+
+    @classmethod
+    def fit(cls, kernel: Kernel, points: Floats, generator: np.random.Generator) -> "Components":
+        landmarks = _landmarks(points, generator).astype(float)
+        matrix = require_finite(kernel_matrix(kernel, landmarks, landmarks))
+        matrix -= matrix.mean(axis=0)
+        matrix -= matrix.mean(axis=1, keepdims=True)
+        with single_threaded_blas():
+            values, vectors = np.linalg.eigh(matrix)
+        kept = np.flatnonzero(values > FAINTEST * max(values[-1], 0))[-RANK:]
+        # Constant data has no component; one feature that is always zero stands in.
+        projection = vectors[:, kept] / np.sqrt(values[kept]) if len(kept) else 0 * vectors[:, :1]
+        return cls(kernel, landmarks, projection - projection.mean(axis=0))
+
+    def __call__(self, points: Floats) -> Floats:
+        if len(points) == 0:
+            return np.zeros((0, self.projection.shape[1]))
+        with single_threaded_blas():
+            return kernel_matrix(self.kernel, points, self.landmarks) @ self.projection
+
+    def centred(self, points: Floats) -> Floats:
+        features = self(points)
+        features -= features.mean(axis=0)
+        return features
+
+
+def _landmarks(points: Floats, generator: np.random.Generator) -> Floats:
+    """Distinct rows, so that a rare label gets a landmark as surely as a common one."""
+    order, starts = distinct_rows([points])
+    return points[order[generator.choice(starts, min(LANDMARKS, len(starts)), replace=False)]]

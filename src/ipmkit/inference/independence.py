@@ -1,0 +1,158 @@
+"""A permutation test of independence on the leading components of two kernels."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ipmkit.distances.hsic import hsic
+from ipmkit.distances.pairs import as_pairs, bandwidth_figures, paired_kernels
+from ipmkit.engine.components import Components
+from ipmkit.engine.plan import cuts
+from ipmkit.inference.pvalues import resampled_pvalue
+from ipmkit.inference.result import TestResult
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.seeds import Seed, seeded
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Distribution, Floats, Integers
+
+LIST_UP_TO_PAIRS = 7
+BINS = 32
+BINS_FROM_PAIRS = 20 * BINS
+ROWS_PER_PASS = 128
+"""Of each bin."""
+ORDERS_PER_TASK = 64
+
+
+def independence_test(
+    x: Distribution,
+    y: Distribution,
+    n_resamples: int = 999,
+    rng: Seed = None,
+    *,
+    kernel: Any = "gaussian",
+    bandwidth: Any = "median",
+    threads: int | None = None,
+) -> TestResult:
+    """Test whether paired rows depend on each other, in time linear in the rows.
+
+    The statistic is the biased HSIC of each kernel's 64 leading components. It is at most
+    ``hsic(x, y).value``, and equals it up to 65 pairs. The components are chosen without
+    looking at the pairing, so the level is exact. The result's witness is that of `hsic`.
+
+    Parameters
+    ----------
+    x, y
+        Samples with equally many rows, paired by position. The pairs must be independent.
+    n_resamples
+        Random pairings to try. Up to 7 pairs, all are listed.
+    rng
+        A seed or a generator.
+    kernel, bandwidth, threads
+        As for `hsic`.
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 60)
+    >>> independence_test(x, x**2, rng=0).pvalue
+    0.001
+    """
+    first, second = as_pairs(x, y)
+    n, n_resamples = len(first), positive_integer(n_resamples, "n_resamples")
+    if n < 2:
+        raise ValueError("x and y have 1 pair; a test needs at least 2")
+    generator, seed = seeded(rng)
+    kernels = paired_kernels(kernel, bandwidth, first, second, threads)
+    sides = (
+        Components.fit(kernels[0], first.points, generator),
+        Components.fit(kernels[1], second.points, generator),
+    )
+    exact = n <= LIST_UP_TO_PAIRS
+    units = n if n < BINS_FROM_PAIRS else BINS
+    if exact:
+        orders: Iterable[Any] = itertools.permutations(range(n))
+    else:
+        shuffles = (generator.permutation(units) for _ in range(n_resamples))
+        orders = itertools.chain([np.arange(units)], shuffles)
+    count = math.factorial(n) if exact else n_resamples + 1
+    if units == n:
+        features = [
+            side.centred(each.points) for side, each in zip(sides, (first, second), strict=True)
+        ]
+        cross, size = partial(_paired_rows, *features), math.prod(np.sum(f**2) for f in features)
+    else:
+        table, size = _bin_table(sides, first, second, generator.permutation(n), threads)
+        cross = partial(_paired_bins, *table)
+    parts = in_order(
+        lambda batch: [np.sum(np.square(cross(order))) for order in batch],
+        _batches(orders),
+        threads,
+        label="Permuting",
+        total=-(-count // ORDERS_PER_TASK),
+    )
+    statistics = np.concatenate(list(parts)) / n**2
+    tolerance = 1e-12 * math.sqrt(statistics[0] * size) / n + 1e-24 * size / n**2
+    return TestResult(
+        "independence_test",
+        statistic=float(statistics[0]),
+        pvalue=resampled_pvalue(statistics, tolerance),
+        null_distribution=statistics if exact else statistics[1:],
+        seed=seed,
+        find_witness=partial(_witness, first, second, kernels, threads),
+        exact=exact,
+        smallest_pvalue=1 / count,
+        settings=bandwidth_figures(kernels),
+    )
+
+
+def _batches(orders: Iterable[Any]) -> Iterator[Integers]:
+    remaining = iter(orders)
+    while batch := list(itertools.islice(remaining, ORDERS_PER_TASK)):
+        yield np.array(batch)
+
+
+def _paired_rows(first: Floats, second: Floats, order: Integers) -> Floats:
+    return first.T @ second[order]
+
+
+def _paired_bins(table: Floats, fixed: Floats, order: Integers) -> Floats:
+    total: Floats = table[np.arange(BINS), order].sum(axis=0) + fixed
+    return total
+
+
+def _bin_table(
+    sides: tuple[Components, Components], x: Sample, y: Sample, rows: Integers, threads: int | None
+) -> tuple[tuple[Floats, Floats], float]:
+    """The features' cross product for each bin of x laid row by row against each bin of y.
+
+    Permuting whole bins of shuffled rows keeps the level exact, and costs `BINS` pairings in all.
+    Also returns what the rows left over and the centring add, and the scale of the terms.
+    """
+    binned, left_over = np.split(rows, [len(rows) - len(rows) % BINS])
+    grid = binned.reshape(-1, BINS)
+
+    def features(part: Integers) -> list[Floats]:
+        return [side(each.points[part]) for side, each in zip(sides, (x, y), strict=True)]
+
+    def one_pass(part: slice) -> list[Any]:
+        a, b = features(grid[part].ravel())
+        product = a.reshape(len(a) // BINS, -1).T @ b.reshape(len(b) // BINS, -1)
+        return [product, a.sum(0), b.sum(0), np.vdot(a, a), np.vdot(b, b)]
+
+    a, b = features(left_over)
+    totals: list[Any] = [0.0, a.sum(0), b.sum(0), 0.0, 0.0]
+    for part in in_order(one_pass, cuts(len(grid), ROWS_PER_PASS), threads, label="Pairing"):
+        for index, value in enumerate(part):
+            totals[index] += value
+    product, a_sum, b_sum, a_size, b_size = totals
+    table = product.reshape(BINS, len(a_sum), BINS, len(b_sum)).transpose(0, 2, 1, 3).copy()
+    return (table, a.T @ b - np.outer(a_sum, b_sum) / len(rows)), a_size * b_size
+
+
+def _witness(x: Sample, y: Sample, kernels: tuple[Kernel, Kernel], threads: int | None) -> Any:
+    return hsic(x, y, kernel=kernels, threads=threads).witness

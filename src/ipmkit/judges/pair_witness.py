@@ -1,0 +1,61 @@
+"""The judge that best tells observed pairs from pairs made at random."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ipmkit.engine.dependence import PairedTiles
+from ipmkit.engine.sweep import Task, sweep
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairWitness:
+    """Call it as ``witness(x_points, y_points)``: high for pairs that are over-represented.
+
+    It has unit norm, so its mean over the observed pairs exceeds its mean over all pairings by
+    the root of the biased HSIC.
+    """
+
+    kernels: tuple[Kernel, Kernel]
+    x: Sample
+    y: Sample
+    norm: float
+    threads: int | None = None
+
+    def __call__(self, x_points: Any, y_points: Any) -> Any:
+        (s, shape), (t, other) = self.x.space.encode(x_points), self.y.space.encode(y_points)
+        if shape != other:
+            raise ValueError(
+                f"x_points and y_points must pair up, but hold {shape} and {other} points"
+            )
+        return self.score(s, t).reshape(shape)[()]
+
+    def score(self, s: Floats, t: Floats) -> Floats:
+        """The covariance, over the observed pairs, of likeness to ``s`` and likeness to ``t``."""
+        if self.norm == 0 or len(s) == 0:
+            return np.zeros(len(s))
+        x, y = self.x.points, self.y.points
+        bases = [self.kernels[0].base(x), self.kernels[1].base(y)]
+        bases = [base - base[0] for base in bases]
+
+        def reduce(task: Task) -> Floats:
+            sums = np.zeros((3, task.rows.stop - task.rows.start))
+            for columns, _, (first, second) in task.tiles():
+                first += bases[0][columns]
+                second += bases[1][columns]
+                sums += np.einsum("ij,ij->i", first, second), first.sum(1), second.sum(1)
+            return sums
+
+        means = np.zeros((3, len(s)))
+        region = np.hstack([s, t]), np.hstack([x, y])
+        for task, sums in sweep(PairedTiles(self.kernels, x, y), [region], reduce, self.threads):
+            means[:, task.rows] += sums / len(x)
+        scores: Floats = (means[0] - means[1] * means[2]) / self.norm
+        return scores
+
+    def __repr__(self) -> str:
+        return f"PairWitness({self.kernels[0].name}, {self.kernels[1].name})"
