@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ipmkit.distances.cdf_gap import line_gap
-from ipmkit.distances.wasserstein import Moves, Transport
+from ipmkit.distances.wasserstein import Moves, Transport, are_clouds, checked_rtol
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.piecewise import PiecewiseLinear
 from ipmkit.judges.scaled import Scaled
@@ -16,6 +16,7 @@ from ipmkit.runtime.arguments import fraction, one_of, positive_number
 from ipmkit.runtime.types import Distribution
 from ipmkit.transport.capped import Bounded
 from ipmkit.transport.line_gap import LineGap
+from ipmkit.transport.metrics import Metric
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,7 @@ def dudley(
     scale: float = 1.0,
     height: float | None = None,
     *,
+    rtol: float = 1e-9,
     threads: int | None = None,
 ) -> Dudley:
     """The bounded Lipschitz distance: like W1 for small moves, and at most 2 for any.
@@ -48,6 +50,8 @@ def dudley(
         The length that counts as 1 when a slope is measured.
     height : float, optional
         A bound from 0 to 1 on the size of the scores. By default, the one that earns most.
+    rtol : float
+        In many dimensions, how far apart ``bounds`` may be, as a share of the value.
     threads : int, optional
         By default, all cores.
 
@@ -67,7 +71,15 @@ def dudley(
     one_of(norm, ("sum", "max"), "norm")
     scale = positive_number(scale, "scale")
     height = None if height is None else fraction(height, "height")
+    rtol = checked_rtol(rtol)
     p, q = as_measures(p, q)
+    if are_clouds(p, q):
+        from ipmkit.distances.clouds import CloudTransport
+
+        clouds = CloudTransport(p, q, Metric.EUCLIDEAN, rtol, threads)
+        best = clouds.bounded(norm, scale, height)
+        best = best._replace(bounds=clouds.bounds(best.value))
+        return dudley_result(p, q, best, clouds.judge, clouds.moves)
     gap = line_gap(p, q, threads)
     best = gap.bounded(norm, scale, height)
     return dudley_result(p, q, best, partial(_line_judge, gap, p.space))

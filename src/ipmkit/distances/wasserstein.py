@@ -1,5 +1,6 @@
 """The Wasserstein distance: the panel of judges with slope at most 1."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,15 +9,16 @@ from typing import Any
 from ipmkit.distances.cdf_gap import line_gap
 from ipmkit.distances.result import Distance
 from ipmkit.judges.piecewise import PiecewiseLinear
-from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.inputs import Measure, as_measures, as_samples
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
-from ipmkit.runtime.arguments import one_of
+from ipmkit.runtime.arguments import probability
 from ipmkit.runtime.types import Distribution, Floats, Integers
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.line_plan import monotone_plan
+from ipmkit.transport.metrics import Metric
 
-METRICS = ("euclidean", "manhattan", "chebyshev")
+FINEST_RTOL = 1e-12
 
 Moves = tuple[Integers, Integers, Floats]
 """Rows of the checked p, rows of the checked q, and the mass that moves between them."""
@@ -48,15 +50,23 @@ class Transport(Distance):
 
 
 def wasserstein(
-    p: Distribution, q: Distribution, metric: str = "euclidean", *, threads: int | None = None
+    p: Distribution,
+    q: Distribution,
+    metric: str = "euclidean",
+    *,
+    rtol: float = 1e-9,
+    threads: int | None = None,
 ) -> Transport:
     """The least mean distance that mass must travel to turn ``p`` into ``q`` (W1).
 
     Parameters
     ----------
     p, q : sample, Discrete or SciPy distribution
-    metric : {"euclidean", "manhattan", "chebyshev"}
-        The distance between two points. On the line these agree.
+    metric : {"euclidean", "manhattan", "chebyshev", "angular"}
+        The distance between two points. The last is the arccosine of their cosine similarity.
+    rtol : float
+        In many dimensions, how far apart ``bounds`` may be, as a share of the value.
+        A looser one stops sooner.
     threads : int, optional
         By default, all cores.
 
@@ -73,10 +83,44 @@ def wasserstein(
     >>> result.plan.toarray()
     array([[0. , 0.5],
            [0.5, 0. ]])
+    >>> wasserstein([[0, 0], [1, 1]], [[3, 4], [4, 5]]).value
+    5.0
     """
-    one_of(metric, METRICS, "metric")
+    chosen, rtol = Metric.named(metric), checked_rtol(rtol)
     p, q = as_measures(p, q)
+    if chosen is Metric.ANGULAR or are_clouds(p, q):
+        return _between_clouds(p, q, chosen, rtol, threads)
     return _on_the_line(p, q, threads)
+
+
+def checked_rtol(rtol: float) -> float:
+    if probability(rtol, "rtol") < FINEST_RTOL:
+        raise ValueError(f"rtol must be at least {FINEST_RTOL}, which rounding allows, not {rtol}")
+    return float(rtol)
+
+
+def are_clouds(p: Measure, q: Measure) -> bool:
+    """Whether both are points in two or more dimensions."""
+    return isinstance(p, Sample) and isinstance(q, Sample) and p.space.dimension > 1
+
+
+def _between_clouds(
+    p: Measure, q: Measure, metric: Metric, rtol: float, threads: int | None
+) -> Transport:
+    from ipmkit.distances.clouds import CloudTransport
+
+    p, q = as_samples(p, q)
+    transport = CloudTransport(p, q, metric, rtol, threads)
+    value = transport.capped(math.inf).cost
+    return Transport(
+        "wasserstein",
+        value,
+        bounds=transport.bounds(value),
+        p=p,
+        q=q,
+        find_witness=partial(transport.judge, math.inf),
+        find_plan=partial(transport.moves, math.inf),
+    )
 
 
 def _on_the_line(p: Measure, q: Measure, threads: int | None) -> Transport:

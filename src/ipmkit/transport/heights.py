@@ -1,0 +1,60 @@
+"""The search for Dudley's cap on a network's present arcs, and the plan that proves it."""
+
+import numpy as np
+
+from ipmkit.transport.capped import CappedTransport, PartialPlan
+from ipmkit.transport.network import Network, Plan
+
+
+def balanced_plan(
+    network: Network, total: float, scale: float, start: float, longest: float
+) -> tuple[float, Plan]:
+    """The best cap, and the plan with the least max(cost / scale, 2 stranded).
+
+    The network is left solved at that cap, or at ``longest``, past which no cap binds.
+    """
+    search = _Search(network, total, scale, min(start, longest), longest)
+    cap = search.best_cap(scale).cap
+    search.capped(cap)
+    return cap, search.blend()
+
+
+class _Search(CappedTransport):
+    """Keeps the latest plan on each side of the balance, cost = 2 scale stranded."""
+
+    def __init__(
+        self, network: Network, total: float, scale: float, start: float, longest: float
+    ) -> None:
+        self._network, self._total, self._scale = network, total, scale
+        self._start, self._longest = start, longest
+        nothing = np.empty(0, int)
+        self._lazy = Plan(nothing, nothing, np.empty(0), 0.0, total)
+        self._eager: Plan | None = None
+
+    def first_cap(self, scale: float) -> float:
+        return self._start
+
+    def capped(self, cap: float) -> PartialPlan:
+        plan = self._network.solve(min(cap, self._longest))
+        if self._excess(plan) < 0:
+            self._lazy = min(plan, self._lazy, key=lambda each: each.stranded)
+        else:
+            self._eager = min(plan, self._eager or plan, key=lambda each: each.cost)
+        return PartialPlan(plan.cost / self._total, plan.stranded / self._total)
+
+    def _excess(self, plan: Plan) -> float:
+        return plan.cost / self._scale - 2 * plan.stranded
+
+    def blend(self) -> Plan:
+        lazy, eager = self._lazy, self._eager
+        if eager is None:
+            return lazy
+        under, over = -self._excess(lazy), self._excess(eager)
+        of_lazy, of_eager = over / (under + over), under / (under + over)
+        return Plan(
+            np.concatenate((lazy.rows, eager.rows)),
+            np.concatenate((lazy.columns, eager.columns)),
+            np.concatenate((of_lazy * lazy.flows, of_eager * eager.flows)),
+            of_lazy * lazy.cost + of_eager * eager.cost,
+            of_lazy * lazy.stranded + of_eager * eager.stranded,
+        )

@@ -1,0 +1,218 @@
+"""The compiled network simplex: pivots on a spanning tree, over any list of arcs.
+
+Nodes are the sources, then the sinks, then the ground, which is the root. Mass goes from a source
+to a sink, from a source to the ground, or from the ground to a sink. So a source's arc in the tree
+always points to its parent and a sink's always comes from it, and the tree needs no arc numbers:
+the list of arcs may grow between calls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ipmkit.runtime.compiled import compiled
+from ipmkit.runtime.types import Floats, Integers
+
+ROUNDING = 2.0**-48
+"""The share of a potential that may be rounding error."""
+DUST = 2.0**-47
+"""The share of a mass that may be rounding error."""
+STEPS_PER_CALL = 2**24
+"""Work between returns to Python, where Ctrl-C is heard."""
+
+
+class Tree(NamedTuple):
+    """A basis. Each array has one entry for each node."""
+
+    sources: int
+    parent: Integers
+    size: Integers
+    """The nodes in this one's subtree."""
+    after: Integers
+    """The next node in a ring that lists every subtree as one run, with its top first."""
+    before: Integers
+    last: Integers
+    """Where this node's run ends."""
+    flow: Floats
+    """On the arc to the parent."""
+    length: Floats
+    """Of the arc to the parent."""
+    potential: Floats
+    """Falls by exactly its length along each arc of the tree."""
+
+
+@compiled(inline="always")
+def _entering(
+    potential: Floats, tails: Integers, heads: Integers, lengths: Floats, cursor: int, block: int
+) -> tuple[int, float, int, int]:
+    """The best arc in the next block that has a good one, its slack, the cursor and arcs seen."""
+    entering, best, seen = -1, 0.0, 0
+    while entering < 0 and seen < len(lengths):
+        stop = min(cursor + block, len(lengths))
+        for arc in range(np.uint64(cursor), np.uint64(stop)):  # unsigned indices need no wrapping
+            high, low = potential[tails[arc]], potential[heads[arc]]
+            slack = lengths[arc] - high + low
+            if slack < best and slack < -ROUNDING * (abs(high) + abs(low)):
+                entering, best = int(np.int64(arc)), slack
+        seen += stop - cursor
+        cursor = stop if stop < len(lengths) else 0
+    return entering, best, cursor, seen
+
+
+@compiled(inline="always")
+def _leaving(tree: Tree, tail: int, head: int) -> tuple[int, int, bool]:
+    """The top of the cycle, the node whose arc empties, and whether it is on the head's side.
+
+    Of tied arcs, the last one round the cycle leaves. That is Cunningham's rule against cycling.
+    """
+    sources, parent, size, flow = tree.sources, tree.parent, tree.size, tree.flow
+    tail_room = head_room = np.inf
+    tail_limit = head_limit = tail
+    while tail != head:
+        if size[tail] < size[head]:
+            room = flow[tail] if tail < sources else np.inf
+            if room < tail_room:
+                tail_room, tail_limit = room, tail
+            tail = parent[tail]
+        else:
+            room = flow[head] if head >= sources else np.inf
+            if room <= head_room:
+                head_room, head_limit = room, head
+            head = parent[head]
+    on_head = head_room <= tail_room
+    return tail, head_limit if on_head else tail_limit, on_head
+
+
+@compiled(inline="always")
+def _climb(tree: Tree, node: int, apex: int, push: float, growth: int) -> None:
+    """Send ``push`` up one side of the cycle, whose subtrees gain ``growth`` nodes."""
+    while node != apex:
+        tree.flow[node] += push if node < tree.sources else -push
+        tree.size[node] += growth
+        node = tree.parent[node]
+
+
+@compiled(inline="always")
+def _link(tree: Tree, first: int, second: int) -> None:
+    tree.after[first], tree.before[second] = second, first
+
+
+@compiled(inline="always")
+def _extend_runs(tree: Tree, node: int, old_end: int, new_end: int) -> None:
+    while tree.last[node] == old_end:
+        tree.last[node] = new_end
+        node = tree.parent[node]
+
+
+@compiled(inline="always")
+def _rehang(tree: Tree, top: int, entry: int, anchor: int, push: float, length: float) -> None:
+    """Cut off the subtree under ``top``, and hang it from ``anchor`` by its node ``entry``."""
+    parent, size, after, before, last = tree.parent, tree.size, tree.after, tree.before, tree.last
+    _link(tree, before[top], after[last[top]])
+    _extend_runs(tree, parent[top], last[top], before[top])
+
+    # The path from entry to top turns over. Each node on it brings its run, less the one inside.
+    node, above, moved, below, flow = entry, anchor, size[top], 0, abs(push)
+    end = inner_last = last[entry]
+    inner_before, inner_after = before[entry], after[end]
+    while True:
+        up, parent[node] = parent[node], above
+        flow, tree.flow[node] = tree.flow[node] + (push if node < tree.sources else -push), flow
+        length, tree.length[node] = tree.length[node], length
+        below, size[node] = size[node], moved - below
+        if node == top:
+            break
+        up_before = before[up]
+        _link(tree, end, up)
+        end, inner_before = inner_before, up_before
+        if last[up] != inner_last:
+            _link(tree, end, inner_after)
+            end = inner_last = last[up]
+            inner_after = after[end]
+        node, above = up, node
+    while node != anchor:
+        last[node] = end
+        node = parent[node]
+
+    _link(tree, end, after[anchor])
+    _link(tree, anchor, entry)
+    _extend_runs(tree, anchor, anchor, end)
+
+
+@compiled(inline="always")
+def _lift(tree: Tree, top: int, rise: float) -> int:
+    """Raise a subtree's potentials or, if that is less work, lower all others. Return the work."""
+    first, final, count = top, tree.last[top], int(np.int64(tree.size[top]))
+    if 2 * count > len(tree.size):
+        first, final = tree.after[final], tree.before[first]
+        count, rise = len(tree.size) - count, -rise
+    for _ in range(count // 2):  # from both ends, since each step waits on the one before
+        tree.potential[first] += rise
+        tree.potential[final] += rise
+        first, final = tree.after[first], tree.before[final]
+    if count % 2:
+        tree.potential[first] += rise
+    return count
+
+
+@compiled()
+def pivot(
+    tree: Tree, tails: Integers, heads: Integers, lengths: Floats, cursor: int, block: int
+) -> tuple[bool, int]:
+    """Improve the tree for a while. Return whether it is the best, and where to look next."""
+    steps = 0
+    for _ in range(2 * len(tree.size) + 1000):  # then the potentials are due to be worked afresh
+        arc, slack, cursor, seen = _entering(tree.potential, tails, heads, lengths, cursor, block)
+        if arc < 0:
+            return True, cursor
+        tail, head = tails[arc], heads[arc]
+        apex, top, on_head = _leaving(tree, tail, head)
+        entry, anchor, sign = (head, tail, 1.0) if on_head else (tail, head, -1.0)
+        push, moved = sign * tree.flow[top], int(np.int64(tree.size[top]))
+        _climb(tree, anchor, apex, -push, moved)
+        _climb(tree, tree.parent[top], apex, push, -moved)
+        _rehang(tree, top, entry, anchor, push, lengths[arc])
+        steps += seen + _lift(tree, entry, -sign * slack)
+        if steps > STEPS_PER_CALL:
+            break
+    return False, cursor
+
+
+@compiled()
+def level(tree: Tree, centre: int) -> None:
+    """Work out the potentials from 0 at ``centre``, so that far nodes cost near ones no digits."""
+    ground, potential = len(tree.size) - 1, tree.potential
+    for node in range(ground):
+        potential[node] = np.nan
+    node, potential[centre] = centre, 0.0
+    while node != ground:
+        rise = tree.length[node] if node < tree.sources else -tree.length[node]
+        potential[tree.parent[node]] = potential[node] - rise
+        node = tree.parent[node]
+    for _ in range(ground):
+        node = tree.after[node]
+        if potential[node] != potential[node]:
+            rise = tree.length[node] if node < tree.sources else -tree.length[node]
+            potential[node] = potential[tree.parent[node]] + rise
+
+
+@compiled()
+def sweep_dust(tree: Tree, masses: Floats, flows: Floats) -> None:
+    """Copy out the flows. A branch that balances but for rounding shares that among its nodes.
+
+    ``masses`` is overwritten.
+    """
+    node = ground = len(tree.size) - 1
+    for _ in range(ground):
+        node = tree.before[node]
+        if tree.parent[node] != ground:
+            masses[tree.parent[node]] += masses[node]
+    node, excess = ground, 0.0
+    for _ in range(ground):
+        node = tree.after[node]
+        sign, flow = 1.0 if node < tree.sources else -1.0, tree.flow[node]
+        if tree.parent[node] == ground:
+            excess = sign * flow / masses[node] if flow <= DUST * masses[node] else 0.0
+            flows[node] = 0.0 if excess else flow
+        else:
+            flows[node] = max(flow - sign * excess * masses[node], 0.0) if flow else 0.0
