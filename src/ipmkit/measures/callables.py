@@ -33,7 +33,5 @@ def evaluate(
     if values.dtype == object and all(isinstance(each, Real) for each in values.flat):
         values = values.astype(float)
     if values.dtype.kind not in "biuf":
-        raise TypeError(
-            f"{name} must give real numbers, not {values.ravel()[:1].tolist()[0]!r:.60}"
-        )
+        raise TypeError(f"{name} must give real numbers, not {values.item(0)!r:.60}")
     return values.ravel()[:count].astype(float, copy=False)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ Column: TypeAlias = NDArray[Any]
 
 LONG = 2**14
 """From this many labels on, compiled code is worth loading."""
-BLOCK = 2**20
+BLOCK = 2**18
 
 
 def objects(values: Any) -> Column:
@@ -45,28 +45,50 @@ def _coded(column: Column) -> tuple[Integers, Integers]:
 
 def counted(column: Column | Sequence[Any]) -> tuple[Column, Integers]:
     """Labels and how often they occur. A label may be listed more than once."""
-    if isinstance(column, np.ndarray) and column.dtype != object:
-        if len(column) < LONG:
-            return np.unique(column, return_counts=True)
-        firsts, counts = _hashed(column, np.empty(0, np.int64))
-        return column[firsts], counts
-    if isinstance(column, np.ndarray) and len(column) >= LONG and _shares_objects(column):
-        blocks = [column[start : start + BLOCK] for start in range(0, len(column), BLOCK)]
-        found = [_hashed(_addresses(block), np.empty(0, np.int64)) for block in blocks]
-        labels = [block[firsts] for block, (firsts, _) in zip(blocks, found, strict=True)]
-        return np.concatenate(labels), np.concatenate([counts for _, counts in found])
-    counter = Counter(column)
+    if not isinstance(column, np.ndarray):
+        return _counted_objects([column])
+    if column.dtype == object and (len(column) < LONG or not _shares_objects(column)):
+        return _counted_objects(block.tolist() for block in _blocks(column))
+    if len(column) < LONG:
+        return np.unique(column, return_counts=True)
+    if column.dtype.kind in "biu":
+        low, high = int(column.min()), int(column.max())
+        if high - low < BLOCK // 4 and high < 2**63:
+            return _counted_range(column, low, high)
+    keys = _addresses(column) if column.dtype == object else column
+    firsts, counts = _hashed(keys, np.empty(0, np.int64))
+    return column[firsts], counts
+
+
+def _blocks(column: Column) -> Iterator[Column]:
+    return (column[start : start + BLOCK] for start in range(0, len(column), BLOCK))
+
+
+def _counted_objects(blocks: Iterable[Sequence[Any]]) -> tuple[Column, Integers]:
+    counter: Counter[Any] = Counter()
+    for block in blocks:
+        counter.update(block)
     return objects(counter), np.fromiter(counter.values(), np.int64, len(counter))
 
 
+def _counted_range(column: Column, low: int, high: int) -> tuple[Column, Integers]:
+    counts = np.zeros(high - low + 1, np.int64)
+    for block in _blocks(column):
+        counts += np.bincount(
+            np.subtract(block, low, dtype=np.int64, casting="unsafe"), minlength=len(counts)
+        )
+    present = np.flatnonzero(counts)
+    return (present + low).astype(column.dtype), counts[present]
+
+
 def _addresses(column: Column) -> Integers:
-    return np.frombuffer(column.tobytes(), np.intp)
+    return np.frombuffer(np.ascontiguousarray(column), np.intp)
 
 
 def _shares_objects(column: Column) -> bool:
     """Whether the rows mostly refer to the same few objects, which need not then be read."""
-    probe = _addresses(column[:: len(column) // 4096])
-    return len(np.unique(probe)) < 0.9 * len(probe)
+    _, counts = np.unique(_addresses(column[::97]), return_counts=True)
+    return bool((counts == 1).sum() < 0.7 * counts.sum())
 
 
 def _hashed(column: Column, codes: Integers) -> tuple[Integers, Integers]:

@@ -58,7 +58,7 @@ def _move(table: Integers, larger: Integers, shift: int) -> None:
 
 
 def hash_groups(words: Integers, codes: Integers) -> tuple[Integers, Integers]:
-    """Each distinct row's first place and count. Fills ``codes`` with each row's group, if given."""
+    """Each distinct row's first place and count. Any ``codes`` get each row's group."""
     bits, row, found = 10, 0, 0
     table = np.zeros((2**bits, 4), np.int64)
     while True:

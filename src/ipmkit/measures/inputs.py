@@ -15,9 +15,14 @@ from ipmkit.runtime.types import Distribution, Floats
 
 Measure: TypeAlias = Sample | Law
 
+LINE = Space(1)
+
 
 def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> list[Measure]:
     """Check the inputs and put them in one space. Measures made here before pass straight on."""
+    if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
+        named_inputs = zip(inputs, names, strict=False)
+        return [Sample(each[:, None].copy(), None, LINE, name) for each, name in named_inputs]
     if all(isinstance(each, Sample | Law) for each in inputs):
         return list(inputs)
     read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
@@ -53,6 +58,11 @@ def as_samples(
                 "draws; pass the observed rows themselves"
             )
     return cast(list[Sample], measures)
+
+
+def _is_plain_vector(data: Distribution) -> bool:
+    plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64
+    return plain and np.count_nonzero(np.isfinite(data)) == len(data) > 0
 
 
 def _read(data: Distribution, name: str) -> Numbers | Law:

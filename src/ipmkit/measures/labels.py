@@ -194,6 +194,8 @@ def _array(data: Any, name: str) -> Column:
         )
     if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if hasattr(data, "detach"):
+        data = numeric_array(data, name)  # a tensor, which may be on a device or need gradients
     values = np.asarray(data, object if isinstance(data, Sequence) else None)
     if values.dtype == object and values.ndim == 1 and len(values) and _is_row(values[0]):
         values = np.array(values.tolist(), object)

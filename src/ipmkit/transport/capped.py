@@ -54,6 +54,8 @@ class CappedTransport(ABC):
 
     tolerance = 1e-13
     """The search stops once no other cap can earn more by this share."""
+    stride = 4.0
+    """The factor by which `first_cap` is likely to be off."""
 
     @abstractmethod
     def capped(self, cap: float) -> PartialPlan:
@@ -97,8 +99,9 @@ class CappedTransport(ABC):
             else:
                 high = trial
             best = max(reversed(trials), key=earned)
+            leap = self.stride ** min(2 ** (len(trials) - 1), 16)
             if high is None:
-                ceiling, corner = 2 * low.plan.stranded, 4 * cap
+                ceiling, corner = 2 * low.plan.stranded, leap * cap
             else:
                 corner = _crossing(low, high)
                 ceiling = max(earned(_Trial(corner, each.plan)) for each in (low, high))
@@ -108,8 +111,11 @@ class CappedTransport(ABC):
                 return BestCap(*best, max(ceiling, earned(best)))
             # Interpolation is quick where the optimum is smooth; only the corner finds a kink.
             guess = _interpolated(trials, scale)
-            inside = low.cap < guess < (high.cap if high else 1e3 * cap)
-            cap = guess if inside and (high is None or slack < before / 2) else corner
+            inside = low.cap < guess < (high.cap if high else 1e3 * corner)
+            if inside and (high is None or slack < before / 2):
+                cap = guess
+            else:
+                cap = corner if low.cap or len(trials) > 4 else max(corner, cap / leap)
         raise ArithmeticError(f"the search for the best height took over {MOST_STEPS} steps")
 
 
@@ -128,6 +134,8 @@ def _interpolated(trials: list[_Trial], scale: float) -> float:
         for cap, plan in trials[-2:]
         if plan.cost > 0 and plan.stranded > 0
     ]
+    if len(trials) == len(points) == 1:  # the slope is seldom under 1, so this steps past the root
+        return math.exp(min(points[0][0] - points[0][1], 700))
     if len(points) < 2 or points[0][1] == points[1][1]:
         return math.nan
     (earlier, earlier_excess), (later, excess) = points

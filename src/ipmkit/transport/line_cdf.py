@@ -6,17 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_sorting import ascending, ascending_with
 
 WEIGHT_ROUNDING = 4 * np.finfo(float).eps
 """Sums of weights that agree to this share differ only by how they were normalised."""
+TICK = 2.0**-60
 
 
 def running_sum(weights: Floats) -> Floats:
     """The sums of the first 0, 1, 2, ... weights, with no drift from rounding."""
-    coarse = (weights + 2.0) - 2.0  # on a grid that makes their sums exact
+    ticks = (weights / TICK).astype(np.int64)  # these add up exactly, and leave little over
     sums = np.zeros(len(weights) + 1)
-    np.add(coarse.cumsum(), (weights - coarse).cumsum(), out=sums[1:])
+    np.cumsum(weights - ticks * TICK, out=sums[1:])
+    sums[1:] += ticks.cumsum(out=ticks) * TICK
     return sums
 
 
@@ -27,12 +28,6 @@ class Cdf:
     points: Floats
     weights: Floats | None
 
-    @classmethod
-    def of(cls, points: Floats, weights: Floats | None) -> "Cdf":
-        if weights is None:
-            return cls(ascending(points), None)
-        return cls(*ascending_with(points, weights))
-
     def __len__(self) -> int:
         return len(self.points)
 
@@ -41,7 +36,8 @@ class Cdf:
         """The point at which the CDF passes one half."""
         if self.weights is None:
             return len(self) // 2
-        return min(int(self.weights.cumsum().searchsorted(0.5, "right")), len(self) - 1)
+        ticks = (self.weights / TICK).astype(np.int64)
+        return int(ticks.cumsum(out=ticks).searchsorted(ticks[-1] // 2, "right"))
 
     @cached_property
     def wrapped(self) -> Floats:

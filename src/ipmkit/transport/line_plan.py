@@ -4,7 +4,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.line_cdf import WEIGHT_ROUNDING, running_sum
-from ipmkit.transport.line_sorting import ascending_with
+from ipmkit.transport.line_sorting import ascending_with, located
 
 
 def monotone_plan(
@@ -35,3 +35,31 @@ def _first_half(
         y_rows[y_sums.searchsorted(ends) - 1],
         masses[real],
     )
+
+
+def capped_plan(
+    x: Floats,
+    x_masses: Floats,
+    y: Floats,
+    y_masses: Floats,
+    knots: Floats,
+    unmoved: Floats,
+    cap: float,
+) -> tuple[Integers, Integers, Floats]:
+    """The same for what moves when ``unmoved`` of the CDF gap stays between each two ``knots``."""
+    stranded = np.diff(unmoved, prepend=0.0, append=0.0)
+    x_moving = _moving(located(knots, x) - 1, x_masses, stranded)
+    y_moving = _moving(located(knots, y) - 1, y_masses, -stranded)
+    x_total, y_total = x_moving.sum(), y_moving.sum()
+    if not (x_total and y_total):
+        return np.empty(0, int), np.empty(0, int), np.empty(0)
+    sources, targets, masses = monotone_plan(x, x_moving / x_total, y, y_moving / y_total)
+    # Rounding can leave a sliver of mass with a partner that is out of reach.
+    real = (np.abs(x[sources] - y[targets]) <= cap * (1 + 1e-6)) & (masses > 1e-14 / x_total)
+    return sources[real], targets[real], masses[real] * x_total
+
+
+def _moving(places: Integers, masses: Floats, stranded: Floats) -> Floats:
+    """Rows on one knot share its stranded mass in proportion."""
+    staying = stranded[places] / np.bincount(places, masses)[places]
+    return masses * (1 - staying.clip(0, 1))

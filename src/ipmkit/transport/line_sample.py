@@ -13,7 +13,7 @@ from ipmkit.runtime.types import Floats
 from ipmkit.transport.capped import BestCap, PartialPlan
 from ipmkit.transport.line_cdf import Cdf, gaps_after
 from ipmkit.transport.line_gap import LineGap, Profile, Window
-from ipmkit.transport.line_sorting import LONG, merged
+from ipmkit.transport.line_sorting import LONG, ascending, ascending_with, merged
 from ipmkit.transport.line_steps import Steps
 
 if TYPE_CHECKING:
@@ -23,6 +23,14 @@ Outcome = TypeVar("Outcome")
 
 PIECE = 2**15
 """Points of each side that are merged at a time, so that the work stays in the cache."""
+
+
+def _sorted(points: Floats, weights: Floats | None) -> Cdf:
+    if weights is None:
+        return Cdf(ascending(points), None)
+    cdf = Cdf(*ascending_with(points, weights))
+    _ = cdf.wrapped  # worked out here, on this side's own thread
+    return cdf
 
 
 class SampleGap(LineGap):
@@ -38,16 +46,9 @@ class SampleGap(LineGap):
     ) -> None:
         self._threads = threads if threads is None else thread_count(threads)
         self._long = max(len(x), len(y)) >= LONG
-        self.p, self.q = self._map(self._prepared, [(x, x_weights), (y, y_weights)])
+        self.p, self.q = self._map(_sorted, [(x, x_weights), (y, y_weights)])
         self._low = float(min(self.p.points[0], self.q.points[0]))
         self._high = float(max(self.p.points[-1], self.q.points[-1]))
-
-    @staticmethod
-    def _prepared(points: Floats, weights: Floats | None) -> Cdf:
-        cdf = Cdf.of(points, weights)
-        if weights is not None:
-            _ = cdf.wrapped  # worked out here, on this side's own thread
-        return cdf
 
     def _map(
         self, function: Callable[..., Outcome], tasks: list[tuple[object, ...]]
@@ -71,7 +72,7 @@ class SampleGap(LineGap):
         knots, x_counts = merged(self.p.points[i:i_stop], self.q.points[j:j_stop], long=self._long)
         counts = np.arange(i + j + 1, i_stop + j_stop + 1)
         distinct = knots[1:] != knots[:-1]
-        if not distinct.all():
+        if np.count_nonzero(distinct) < len(distinct):
             last_of_ties = np.append(distinct.nonzero()[0], len(distinct))
             knots, x_counts, counts = (each[last_of_ties] for each in (knots, x_counts, counts))
         x_counts += i
@@ -115,6 +116,8 @@ class SampleGap(LineGap):
         if not equal or (self._high - self._low) * len(x) > 1e307:
             return self._integral(np.abs)
         # The same area in horizontal slices, which needs no merge.
+        if not self._long:
+            return float(np.abs(x - y).sum()) / len(x)
         starts = range(0, len(x), PIECE)
         return math.fsum(np.abs(x[i : i + PIECE] - y[i : i + PIECE]).sum() for i in starts) / len(x)
 
@@ -153,6 +156,10 @@ class SampleGap(LineGap):
 
     def best_cap(self, scale: float) -> BestCap:
         return self._capped_steps.best_cap(scale)
+
+    def unmoved(self, cap: float) -> Floats:
+        """The part of each step's gap that capped transport leaves where it is."""
+        return self._capped_steps.unmoved(cap)
 
     def capped_profile(self, cap: float) -> Profile:
         return Profile(self.steps.knots, self._capped_steps.scores(cap))

@@ -14,7 +14,9 @@ LONG = 2**15
 def ascending(values: Floats) -> Floats:
     """A sorted copy in double precision."""
     if len(values) < LONG:
-        return np.sort(values).astype(float, copy=False)
+        ordered = values.astype(float)
+        ordered.sort()
+        return ordered
     return ascending_with(values, np.empty(0))[0]
 
 

@@ -1,84 +1,81 @@
-"""Distances on the line for many ways to split the same pooled points, after one sort."""
+"""Distances for many ways to split the same pooled rows, after one sort."""
 
 import numpy as np
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.transport.line_capped import CappedSteps
-from ipmkit.transport.line_sorting import ascending_with
+from ipmkit.transport.line_sorting import ascending, ranked
+
+AREA, SQUARED_AREA, PEAK, CELLS = range(4)
 
 
 @compiled()
-def _read_splits(in_x: Booleans, order: Integers, spacings: Floats, readings: Floats) -> None:
-    """The area, squared area and peak of each split's CDF gap. Ties have no spacing."""
-    total = len(order)
-    for split in range(len(in_x)):
-        marks, size = in_x[split], 0
-        for row in range(total):
-            size += marks[row]
-        lead, peak, area, squared = 0, 0, 0.0, 0.0
-        for k in range(total - 1):
-            lead += total * marks[order[k]] - size
-            area += abs(lead) * spacings[k]
-            squared += float(lead) ** 2 * spacings[k]
-            peak = max(peak, abs(lead) * (spacings[k] > 0))
-        unit = float(size * (total - size))
-        readings[0, split], readings[1, split] = area / unit, squared / unit**2
-        readings[2, split] = peak / unit
+def _walk(units: Integers, counts: Floats, spacings: Floats, leads: Floats, reading: int) -> Floats:
+    """Read every split's gap at once, where a row of a unit moves the gaps by its ``leads``."""
+    gaps, totals = np.zeros(leads.shape[1]), np.zeros(leads.shape[1])
+    for k in range(len(units)):
+        lead, count, spacing = leads[units[k]], counts[k], spacings[k]
+        for split in range(len(gaps)):
+            gap = gaps[split] + count * lead[split]
+            gaps[split] = 0.0 if reading == CELLS and spacing > 0 else gap
+            if reading == PEAK:
+                totals[split] = max(totals[split], abs(gap) * (spacing > 0))
+            else:
+                totals[split] += (gap * gap if reading == SQUARED_AREA else abs(gap)) * spacing
+    return totals
 
 
 class LineSplits:
-    """Each method takes (splits, n) marks of the pooled points that go to x.
+    """Pooled values on the line, or codes of labels, whose rows change sides by whole units.
 
-    A split must leave a point on each side.
+    Each method takes ``on_x``, of shape (units, splits), which marks the units that go to x. It
+    returns one distance for each split. Every split must leave a row on each side.
     """
 
-    def __init__(self, pooled: Floats) -> None:
-        points, order = ascending_with(pooled, np.arange(len(pooled)))
-        self._order, self._spacings = order.astype(np.uint32), np.diff(points)
+    def __init__(self, pooled: Floats | Integers, unit: Integers) -> None:
+        values, ranks = ranked(pooled.astype(float))
+        self._sizes, self._spacings = np.bincount(unit), np.diff(values)
+        # The rows of one unit that share a value count as one entry.
+        keys = ascending(ranks * float(len(self._sizes)) + unit).astype(np.int64)
+        ends = np.flatnonzero(np.diff(keys, append=-1))
+        ranks, self._units = np.divmod(keys[ends], len(self._sizes))
+        self._counts = np.diff(ends, prepend=-1).astype(float)
+        self._last_of_value = np.flatnonzero(np.diff(ranks, append=-1))
 
-    def _read(self, in_x: Booleans) -> Floats:
-        readings = np.empty((3, len(in_x)))
-        _read_splits(np.ascontiguousarray(in_x), self._order, self._spacings, readings)
-        return readings
+    def _leads(self, on_x: Booleans) -> tuple[Floats, Floats]:
+        """What a row of each unit adds to the gap, in whole numbers, and the number that is 1."""
+        total, in_x = float(self._sizes.sum()), np.einsum("u,us->s", self._sizes, on_x)
+        return np.subtract(on_x * total, in_x, order="C"), in_x * (total - in_x)
 
-    def wasserstein(self, in_x: Booleans) -> Floats:
-        return self._read(in_x)[0, :]
+    def _read(self, on_x: Booleans, reading: int) -> Floats:
+        spacings = np.zeros(len(self._units))
+        spacings[self._last_of_value] = 1 if reading == CELLS else np.append(self._spacings, 0)
+        leads, one = self._leads(on_x)
+        totals = _walk(self._units, self._counts, spacings, leads, reading)
+        return totals / (one * one if reading == SQUARED_AREA else one)
 
-    def energy(self, in_x: Booleans) -> Floats:
+    def wasserstein(self, on_x: Booleans) -> Floats:
+        return self._read(on_x, AREA)
+
+    def energy(self, on_x: Booleans) -> Floats:
         """The squared energy distance."""
-        return 2 * self._read(in_x)[1, :]
+        return 2 * self._read(on_x, SQUARED_AREA)
 
-    def kolmogorov(self, in_x: Booleans) -> Floats:
-        return self._read(in_x)[2, :]
+    def kolmogorov(self, on_x: Booleans) -> Floats:
+        return self._read(on_x, PEAK)
+
+    def total_variation(self, on_x: Booleans) -> Floats:
+        return self._read(on_x, CELLS) / 2
 
     def dudley(
-        self, in_x: Booleans, norm: str = "sum", scale: float = 1.0, height: float | None = None
+        self, on_x: Booleans, norm: str = "sum", scale: float = 1.0, height: float | None = None
     ) -> Floats:
         """The options are those of `ipmkit.dudley`, already checked."""
-        steps = np.flatnonzero(self._spacings)
-        spacings, values = self._spacings[steps], np.empty(len(in_x))
-        for split, marks in enumerate(in_x):
-            counts = marks[self._order].cumsum()
-            total, size = len(counts), int(counts[-1])
-            gaps = (counts[steps] * total - (steps + 1) * size) / (size * (total - size))
-            values[split] = CappedSteps.of(spacings, gaps).bounded(norm, scale, height).value
+        leads, ones = self._leads(on_x)
+        values = np.empty(len(ones))
+        for split, one in enumerate(ones):
+            gaps = (leads[self._units, split] * self._counts).cumsum()[self._last_of_value[:-1]]
+            steps = CappedSteps.of(self._spacings, gaps / one)
+            values[split] = steps.bounded(norm, scale, height).value
         return values
-
-
-@compiled()
-def total_variation(codes: Integers, in_x: Booleans) -> Floats:
-    """Total variation for each split of rows whose cells are ``codes``."""
-    pooled = np.zeros(codes.max() + 1, np.int64)
-    for code in codes:
-        pooled[code] += 1
-    values, counts = np.empty(len(in_x)), np.empty(len(pooled), np.int64)
-    for split in range(len(in_x)):
-        counts[:] = 0
-        for row in range(len(codes)):
-            counts[codes[row]] += in_x[split, row]
-        size, lead = counts.sum(), 0
-        for cell in range(len(pooled)):
-            lead += max(counts[cell] * len(codes) - pooled[cell] * size, 0)
-        values[split] = lead / (size * (len(codes) - size))
-    return values

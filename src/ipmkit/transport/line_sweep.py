@@ -43,20 +43,20 @@ def _pop(words: Integers, node: int, leaves: int, lowest: bool) -> int:
 def sweep(
     spacings: Floats,
     ranks: Integers,
-    levels: Floats,
     zero: int,
     cap: float,
+    bends: Floats,
     unmoved: Integers,
     ceilings: Integers,
-) -> tuple[float, float]:
-    """The best plan's cost and stranded mass, where D is ``levels[ranks]`` and ``levels[zero]`` 0.
+) -> None:
+    """Fill ``unmoved`` with the ranks of the best g, given those of D and of the level 0.
 
-    The ranks of g are left in ``unmoved``; ``ceilings`` is working space.
+    ``bends`` holds a zero for each level, and ``ceilings`` is working space.
     """
     leaves = 1
-    while leaves < len(levels):
+    while leaves < len(bends):
         leaves *= 2
-    words, bends = np.zeros(leaves // 32 + 1, np.int64), np.zeros(len(levels))
+    words = np.zeros(leaves // 32 + 1, np.int64)
     low = high = zero
     bends[zero] = cap
     _add(words, leaves + zero)
@@ -79,14 +79,20 @@ def sweep(
             high = _pop(words, leaves + high, leaves, False) - leaves
         bends[high] -= trim
         unmoved[k], ceilings[k] = low, high
-
-    cost = jumps = block_cost = block_jumps = level = 0.0
     rank = zero
     for k in range(len(spacings) - 1, -1, -1):
-        rank = min(max(rank, unmoved[k]), ceilings[k])
-        unmoved[k] = rank
-        block_jumps += abs(levels[rank] - level)
-        level = levels[rank]
+        unmoved[k] = rank = min(max(rank, unmoved[k]), ceilings[k])
+
+
+@compiled()
+def plan_totals(
+    spacings: Floats, ranks: Integers, levels: Floats, unmoved: Integers
+) -> tuple[float, float]:
+    """A plan's cost and stranded mass."""
+    cost = jumps = block_cost = block_jumps = level = 0.0
+    for k in range(len(spacings) - 1, -1, -1):
+        block_jumps += abs(levels[unmoved[k]] - level)
+        level = levels[unmoved[k]]
         block_cost += spacings[k] * abs(levels[ranks[k]] - level)
         if k % 1024 == 0:  # short sums keep rounding below what the search for the cap can see
             cost, jumps = cost + block_cost, jumps + block_jumps
