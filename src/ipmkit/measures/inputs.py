@@ -52,17 +52,22 @@ def as_samples(
     for measure, given in zip(measures, inputs, strict=True):
         if not isinstance(measure, Sample):
             raise TypeError(f"{measure.name} is a named distribution; pass a sample from it")
-        if not weighted and isinstance(given, Discrete | Sample) and given.weights is not None:
-            raise ValueError(
-                f"{measure.name} has weights, and weighted rows cannot be treated as independent "
-                "draws; pass the observed rows themselves"
-            )
+        if not weighted:
+            refuse_weights(given, measure.name)
     return cast(list[Sample], measures)
 
 
 def _is_plain_vector(data: Distribution) -> bool:
     plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64
     return plain and np.count_nonzero(np.isfinite(data)) == len(data) > 0
+
+
+def refuse_weights(given: Distribution, name: str) -> None:
+    if isinstance(given, Discrete | Sample) and given.weights is not None:
+        raise ValueError(
+            f"{name} has weights, and weighted rows cannot be treated as independent draws; "
+            "pass the observed rows themselves"
+        )
 
 
 def _read(data: Distribution, name: str) -> Numbers | Law:
