@@ -13,6 +13,7 @@ from ipmkit.kernels.distance import negative_distance
 from ipmkit.kernels.kernel import Kernel, KernelLike, Term, as_kernel
 from ipmkit.kernels.radial import Radial, checked_bandwidth
 from ipmkit.measures.inputs import Measure
+from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Floats, Integers
 
@@ -43,10 +44,8 @@ def energy_kernel(measures: Sequence[Measure]) -> Kernel:
 
 def median_distance(measures: Sequence[Measure], threads: int | None = None) -> float:
     """The median non-zero distance in the pooled rows, or under the mean of weighted inputs."""
-    samples = [each for each in measures if isinstance(each, Sample)]
-    if len(samples) < len(measures):
-        raise TypeError("a named distribution needs a numeric bandwidth")
-    weighted = any(each.weights is not None for each in samples)
+    samples = [each if isinstance(each, Sample) else each.stand_in() for each in measures]
+    weighted = any(not isinstance(each, Sample) or each.weights is not None for each in measures)
     masses = np.concatenate([each.masses for each in samples]) if weighted else None
     names = samples[0].space.columns
     # Named columns are taken in sorted order, so that swapping two frames changes nothing.
@@ -55,7 +54,7 @@ def median_distance(measures: Sequence[Measure], threads: int | None = None) -> 
 
 
 def _points(measures: Sequence[Measure]) -> list[Floats]:
-    return [each.points for each in measures if isinstance(each, Sample)]
+    return [each.points for each in map(tabulated, measures) if isinstance(each, Sample)]
 
 
 def _fitted(term: Term, default: Callable[[], Any], measures: Sequence[Measure]) -> Term:

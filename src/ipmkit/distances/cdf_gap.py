@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import real_number
@@ -22,9 +23,12 @@ def line_gap(p: Measure, q: Measure, threads: int | None = None) -> LineGap:
             f"{p.name} and {q.name} have dimension {p.space.dimension}, but only points on a line "
             "have a CDF; pass one column, or use wasserstein, dudley, energy or mmd"
         )
+    p, q = tabulated(p), tabulated(q)
     if isinstance(p, Sample) and isinstance(q, Sample):
         return SampleGap(p.points[:, 0], p.weights, q.points[:, 0], q.weights, threads)
-    raise NotImplementedError
+    from ipmkit.laws.gap import LawGap
+
+    return LawGap(p, q)
 
 
 @dataclass(frozen=True, eq=False)

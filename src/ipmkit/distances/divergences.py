@@ -9,6 +9,7 @@ from ipmkit.distances.result import Value
 from ipmkit.measures import divergence_terms as terms
 from ipmkit.measures.callables import require_callable
 from ipmkit.measures.cells import Table, tabulate
+from ipmkit.measures.law import is_law
 from ipmkit.runtime.arguments import real_number
 from ipmkit.runtime.types import Distribution
 
@@ -25,8 +26,15 @@ class DivergenceValue(Value):
 def _summed(
     name: str, rule: terms.Divergence, p: Distribution, q: Distribution, bins: Any
 ) -> DivergenceValue:
-    table = tabulate(p, q, bins)
-    total = math.fsum(rule.of_masses(table.p, table.q))
+    if is_law(p) or is_law(q):
+        from ipmkit.laws.divergence import law_divergence
+        from ipmkit.laws.tables import law_table
+
+        p, q, table = law_table(p, q, bins)
+        total = law_divergence(rule, p, q, None if bins is None else table)
+    else:
+        table = tabulate(p, q, bins)
+        total = math.fsum(rule.of_masses(table.p, table.q))
     return DivergenceValue(name, min(total, rule.ceiling), p=p, q=q, table=table)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ipmkit.distances.cdf_gap import line_gap
+from ipmkit.distances.one_line import has_multivariate_law, lifted
 from ipmkit.distances.wasserstein import Moves, Transport, are_clouds, checked_rtol
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.piecewise import PiecewiseLinear
@@ -73,6 +74,11 @@ def dudley(
     height = None if height is None else fraction(height, "height")
     rtol = checked_rtol(rtol)
     p, q = as_measures(p, q)
+    if has_multivariate_law(p, q):
+        from ipmkit.laws.normals import line_of_distance
+
+        line = line_of_distance(p, q, "the Dudley distance")
+        return lifted(dudley(line.p, line.q, norm, scale, height), line.direction, p, q)
     if are_clouds(p, q):
         from ipmkit.distances.clouds import CloudTransport
 

@@ -12,8 +12,10 @@ from ipmkit.distances.interval import interval
 from ipmkit.distances.result import Distance
 from ipmkit.engine.discrepancy import Cloud, discrepancies
 from ipmkit.judges.kernel_witness import KernelWitness
+from ipmkit.judges.law_witnesses import LawKernelWitness
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.inputs import Measure, as_samples
+from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 
 
@@ -131,7 +133,9 @@ def _trace(kernel: Kernel, measure: Measure) -> float:
 
 def _side(kernel: Kernel, measure: Measure, within: float) -> _Side:
     if not isinstance(measure, Sample):
-        return _Side(kernel.offset / 2, 0.0)
+        atoms = tabulated(measure)
+        base = _side(kernel, atoms, within).base if isinstance(atoms, Sample) else kernel.offset / 2
+        return _Side(base, 0.0)
     masses, bases = measure.masses, kernel.base(measure.points)
     base = float(np.sum(masses * bases))
     if len(measure) == 1:
@@ -152,16 +156,29 @@ def kernel_distances(
     name: str, kernels: Sequence[Kernel], measures: Sequence[Measure], threads: int | None
 ) -> list[KernelDistance]:
     """One result for each kernel, from one pass over the pairs."""
-    p, q = as_samples(*measures)
+    p, q = map(tabulated, measures)
+    if not (isinstance(p, Sample) and isinstance(q, Sample)):
+        return [_with_a_density(name, kernel, measures, threads) for kernel in kernels]
     found = discrepancies(kernels, Cloud(p.points, p.masses), Cloud(q.points, q.masses), threads)
     return [
         KernelDistance.of(
             name,
             kernel,
-            (p, q),
+            measures,
             each.squared,
             each.means,
             partial(KernelWitness, kernel, each.surplus, math.sqrt(each.squared), p.space, threads),
         )
         for kernel, each in zip(kernels, found, strict=True)
     ]
+
+
+def _with_a_density(
+    name: str, kernel: Kernel, measures: Sequence[Measure], threads: int | None
+) -> KernelDistance:
+    from ipmkit.laws.kernels.gap import kernel_gap
+
+    p, q = map(tabulated, measures)
+    squared, means, scores = kernel_gap(kernel, p, q, threads)
+    witness = partial(LawKernelWitness, kernel.name, scores, math.sqrt(squared), p.space)
+    return KernelDistance.of(name, kernel, measures, squared, means, witness)

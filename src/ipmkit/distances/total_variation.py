@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.distances.one_line import has_multivariate_law, lifted
 from ipmkit.distances.result import Distance
 from ipmkit.judges.indicator import Indicator
+from ipmkit.judges.law_witnesses import Intervals
 from ipmkit.measures.cells import Table, tabulate
-from ipmkit.runtime.types import Distribution
+from ipmkit.measures.inputs import Measure
+from ipmkit.measures.law import is_law
+from ipmkit.runtime.types import Distribution, Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +70,14 @@ def total_variation(
     >>> total_variation([0.1, 0.2, 0.7], [0.6, 0.8], bins=[0, 0.5, 1]).best_set
     [(0.0, 0.5)]
     """
-    table = tabulate(p, q, bins, threads)
+    if is_law(p) or is_law(q):
+        from ipmkit.laws.tables import law_table
+
+        p, q, table = law_table(p, q, bins)
+        if table is None:
+            return _with_a_density(p, q)
+    else:
+        table = tabulate(p, q, bins, threads)
     best = table.cells.take(table.p > table.q)
     return TotalVariation(
         "total_variation",
@@ -77,3 +88,22 @@ def total_variation(
         table=table,
         find_best_set=best.described,
     )
+
+
+def _with_a_density(p: Measure, q: Measure) -> TotalVariation:
+    from ipmkit.laws.normals import line_of_density
+    from ipmkit.laws.variation import best_intervals
+
+    if has_multivariate_law(p, q):
+        line = line_of_density(p, q, "total variation")
+        return lifted(_with_a_density(line.p, line.q), line.direction, p, q)
+    value, bounds = best_intervals(p, q)
+    judge = partial(Intervals, bounds, p.space)
+    best_set = partial(_pairs, bounds)
+    return TotalVariation(
+        "total_variation", value, p=p, q=q, find_witness=judge, find_best_set=best_set
+    )
+
+
+def _pairs(bounds: Floats) -> list[tuple[float, float]]:
+    return [(low, high) for low, high in bounds.tolist()]

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from ipmkit.distances.cdf_gap import line_gap
+from ipmkit.distances.one_line import has_multivariate_law, lifted
 from ipmkit.distances.result import Distance
 from ipmkit.judges.piecewise import PiecewiseLinear
 from ipmkit.measures.inputs import Measure, as_measures, as_samples
@@ -88,6 +89,11 @@ def wasserstein(
     """
     chosen, rtol = Metric.named(metric), checked_rtol(rtol)
     p, q = as_measures(p, q)
+    if chosen is Metric.EUCLIDEAN and has_multivariate_law(p, q):
+        from ipmkit.laws.normals import line_of_shift
+
+        line = line_of_shift(p, q, "W1")
+        return lifted(_on_the_line(line.p, line.q, threads), line.direction, p, q)
     if chosen is Metric.ANGULAR or are_clouds(p, q):
         return _between_clouds(p, q, chosen, rtol, threads)
     return _on_the_line(p, q, threads)

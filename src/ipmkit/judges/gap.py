@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ipmkit.judges.judge import Judge
+from ipmkit.judges.law_witnesses import Projected
 from ipmkit.measures.callables import evaluate, require_callable
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.labels import Labels, holds_labels, read_labels
-from ipmkit.measures.law import Law
+from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import is_frame
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
@@ -79,6 +80,8 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
     if isinstance(measure, Law):
         from ipmkit.laws.expectation import expectation
 
+        if isinstance(judge, Projected) and judge.space.dimension == measure.space.dimension:
+            judge, measure = judge.judge, projected(measure, judge.direction)
         breakpoints = getattr(judge, "breakpoints", np.empty(0))
         return expectation(partial(_scores, judge, name, measure.space), measure, breakpoints)
     given = given.points if isinstance(given, Discrete) else given

@@ -1,8 +1,8 @@
 """SciPy distributions behind one interface."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +62,31 @@ class Law:
         """The mass at or below each coordinate on the line."""
         return np.asarray(sum(c.weight * c.shape.cdf(c.standard(points)) for c in self.components))
 
+    @np.errstate(all="ignore")
+    def pdf(self, points: Floats) -> Floats:
+        """The density of a continuous law at each coordinate on the line."""
+        return np.exp(self.log_density(points))
+
+    def log_density(self, points: Floats) -> Floats:
+        logs = (
+            part.shape.log_density(part.standard(points)) + math.log(part.weight / part.scale)
+            for part in self.components
+        )
+        return reduce(np.logaddexp, logs)
+
+    def log_mass(self, points: Floats) -> Floats:
+        """The log mass of a discrete law at each coordinate; NaN where it has underflowed."""
+        (part,) = self.components
+        steps = np.round(points - part.loc)
+        low, high = part.shape.support
+        held = (part.loc + steps == points) & (low <= steps) & (steps <= high)
+        logs = np.full(points.shape, -np.inf)
+        read = part.shape.log_density(steps[held])
+        # Where the mass is all at one point, as in binom(n, 1), the zeros beside it are real.
+        certain = part.shape.log_density(np.array(part.shape.median)) == 0
+        logs[held] = read if certain else np.where(read == -np.inf, np.nan, read)
+        return logs
+
     def draw(self, count: int, generator: np.random.Generator) -> Floats:
         """Independent points, one a row."""
         if hasattr(self.distribution, "rvs"):
@@ -95,10 +120,26 @@ def tabulated(measure: Sample | Law) -> Sample | Law:
     return measure.table if isinstance(measure, Law) and measure.is_discrete else measure
 
 
+def is_continuous(measure: Sample | Law) -> bool:
+    return isinstance(measure, Law) and not measure.is_discrete
+
+
+def shifted(law: Law, shift: float) -> Law:
+    """A law on the line with its components moved."""
+    return replace(law, components=tuple(replace(c, loc=c.loc + shift) for c in law.components))
+
+
+def projected(law: Law, direction: Floats) -> Law:
+    """The law of a multivariate normal's coordinate along ``direction``."""
+    assert law.normal is not None
+    mean, covariance = law.normal
+    return normal_law([mean @ direction], [[direction @ covariance @ direction]], law.name)
+
+
 def is_law(data: Any) -> bool:
-    """Whether ``data`` is a SciPy distribution or family, decided without importing SciPy."""
+    """Whether ``data`` is a `Law` or a SciPy distribution, decided without importing SciPy."""
     lineage = (data if isinstance(data, type) else type(data)).__mro__
-    return any(kind.__module__.startswith("scipy.stats") for kind in lineage)
+    return any(kind is Law or kind.__module__.startswith("scipy.stats") for kind in lineage)
 
 
 def as_law(data: Any, name: str) -> Law:

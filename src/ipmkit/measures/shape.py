@@ -37,7 +37,7 @@ class End(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A distribution before its shift and scale. ``log_density`` is a log mass if it is discrete."""
+    """A distribution before its shift and scale. For a discrete one, densities are masses."""
 
     cdf: Curve
     sf: Curve

@@ -1,0 +1,61 @@
+"""Judges that arise only between named distributions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ipmkit.judges.judge import Judge
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Intervals(Judge):
+    """1 on closed intervals, given as rising rows (low, high), and 0 elsewhere."""
+
+    bounds: Floats
+    space: Space
+
+    @property
+    def breakpoints(self) -> Floats:
+        ends = self.bounds.ravel()
+        # A single point, in the set or out of it, has no mass under a density.
+        single = np.isclose(ends[1:], ends[:-1], rtol=1e-15, atol=1e-300)
+        return ends[~(np.append(single, False) | np.append(False, single))] if len(ends) else ends
+
+    def score(self, points: Floats) -> Floats:
+        lows, highs = self.bounds.T
+        begun, ended = lows.searchsorted(points[:, 0], "right"), highs.searchsorted(points[:, 0])
+        return (begun > ended).astype(float)
+
+    def __repr__(self) -> str:
+        return f"Intervals({len(self.bounds)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Projected(Judge):
+    """A judge on the line, applied to each point's coordinate along a unit ``direction``."""
+
+    judge: Judge
+    direction: Floats
+    space: Space = field(repr=False)
+
+    def score(self, points: Floats) -> Floats:
+        return self.judge.score((points @ self.direction)[:, None])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LawKernelWitness(Judge):
+    """A difference of kernel means over its ``norm``; zero where that is 0."""
+
+    name: str
+    difference: Callable[[Floats], Floats]
+    norm: float
+    space: Space
+
+    def score(self, points: Floats) -> Floats:
+        return self.difference(points) / self.norm if self.norm else np.zeros(len(points))
+
+    def __repr__(self) -> str:
+        return f"KernelWitness({self.name})"

@@ -1,0 +1,58 @@
+"""Where two densities cross: the points between which their CDF gap is monotone."""
+
+from functools import partial
+
+import numpy as np
+
+from ipmkit.laws.accuracy import inexact
+from ipmkit.laws.cdfs import components, exact_gap
+from ipmkit.laws.close_normals import close_normals
+from ipmkit.laws.pieces import Panels
+from ipmkit.laws.roots import sign_changes
+from ipmkit.measures.component import Component
+from ipmkit.measures.law import Law
+from ipmkit.runtime.types import Floats
+
+
+def turning_points(p: Law, q: Law, panels: Panels) -> Floats:
+    """Crossings and jumps of the densities, given panels that resolve both CDFs."""
+    parts = components(p, q)
+    corners = np.unique(np.concatenate([part.corners for part in parts]))
+    grid = np.concatenate([np.add(*panels.nodes()).ravel(), *map(_near_corners, parts)])
+    _require_no_hidden_crossing(p, q)
+    return np.union1d(
+        sign_changes(partial(_lead, p, q), np.setdiff1d(grid, corners), corners), corners
+    )
+
+
+def _near_corners(part: Component) -> Floats:
+    """Points on both sides of each jump, and all the way up to an end of infinite density."""
+    pads = 4 * np.spacing(np.maximum(abs(part.corners), abs(part.loc))) + 1e-300 * part.scale
+    points = [part.corners - pads, part.corners + pads]
+    for end, inward, (_, exponent) in zip(part.support, (1, -1), part.shape.ends, strict=True):
+        if np.isfinite(end) and not exponent >= 0:
+            points.append(end + inward * part.scale * 4.0 ** -np.arange(490))
+    return np.concatenate(points)
+
+
+@np.errstate(all="ignore")
+def _lead(p: Law, q: Law, points: Floats) -> Floats:
+    """A bounded function with the sign of p's density minus q's, and 0 where they agree."""
+    if close := close_normals(p, q):
+        return close.log_ratio(points, 0.0)
+    ours, theirs = p.log_density(points), q.log_density(points)
+    ratio = ours - theirs
+    distinct = np.abs(ratio) > 1e-15 * (1 + np.abs(np.maximum(ours, theirs)))
+    return np.where(distinct | np.isinf(ratio), np.arcsinh(np.clip(ratio, -1e300, 1e300)), 0.0)
+
+
+def _require_no_hidden_crossing(p: Law, q: Law) -> None:
+    """Two infinite densities can hold much mass, and cross, between an end and the next float."""
+    for part in p.components:
+        for end, inward, (_, exponent) in zip(part.support, (1, -1), part.shape.ends, strict=True):
+            if exponent < 0:
+                step = max(4 * np.spacing(max(abs(end), abs(part.loc))), 1e-294 * part.scale)
+                points = end + inward * step * np.array([0.0, 1.0, 16.0])
+                near, far = np.abs(_lead(p, q, points[1:]))
+                if near < far - 1e-9 and np.ptp(exact_gap(p, q, points)) > 1e-12:
+                    raise inexact("this distance", f"the densities cross too near {end:g}")

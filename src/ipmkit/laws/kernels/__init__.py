@@ -1,0 +1,1 @@
+"""MMD and the energy distance, where an input is a continuous law."""

@@ -1,0 +1,141 @@
+"""Integrals of a kernel against densities on the line that are polynomials on panels.
+
+The densities are derivatives of the fitted CDFs, so every panel has its exact mass even where the
+true density is infinite. Lags are taken on one side at a time, which puts a kernel's corner at
+the end of a rule and never inside one.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ipmkit.laws.pieces import NODES, Panels, Pieces, evaluate, fit, gauss
+from ipmkit.measures.shape import Curve
+from ipmkit.runtime.threads import checkpoint
+from ipmkit.runtime.types import Floats
+
+SMOOTH_SPAN = 2.5
+"""The bandwidths over which one Gauss rule resolves a built-in kernel near lag zero."""
+PAIRS_PER_BLOCK = 2**14
+_DERIVATIVE = 2 * chebyshev.chebder(np.eye(NODES)).T
+_SHARES, _WEIGHTS = gauss(NODES - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A kernel by lag, and the lags between which one Gauss rule resolves it."""
+
+    at: Curve
+    bandwidth: float
+    fineness: float = 1.0
+
+    def reach(self, lags: Floats) -> Floats:
+        return self.fineness * np.maximum(SMOOTH_SPAN * self.bandwidth, lags)
+
+    @cached_property
+    def edges(self) -> Floats:
+        near = np.linspace(0, 1, round(1 / self.fineness) + 1)
+        far = (1 + self.fineness) ** np.arange(1, 200 / self.fineness)
+        edges = SMOOTH_SPAN * self.bandwidth * np.append(near, far)
+        with np.errstate(all="ignore"):
+            values = self.at(edges)
+        varying = np.flatnonzero(values != values[-1])
+        return np.append(edges[: varying.max(initial=0) + 2], np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Densities:
+    """Several signed densities, as mass per share of the panel: (density, panel, coefficient)."""
+
+    left: Floats
+    right: Floats
+    coefficients: Floats
+
+    @classmethod
+    def of(cls, cdfs: Pieces) -> "Densities":
+        return cls(cdfs.panels.left, cdfs.panels.right, cdfs.coefficients @ _DERIVATIVE)
+
+    @cached_property
+    def node_masses(self) -> Floats:
+        basis = chebyshev.chebvander(2 * _SHARES - 1, NODES - 2)
+        return np.asarray(self.coefficients @ basis.T * _WEIGHTS)
+
+    @cached_property
+    def mirrored(self) -> "Densities":
+        signs = (-1.0) ** np.arange(NODES - 1)
+        return Densities(-self.right[::-1], -self.left[::-1], self.coefficients[:, ::-1] * signs)
+
+    def moment(self, power: int, centre: float) -> Floats:
+        lags = (self.left - centre)[:, None] + (self.right - self.left)[:, None] * _SHARES
+        return np.asarray((self.node_masses * lags**power).sum(axis=(1, 2)))
+
+    def smoothed(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
+        """The integral of k(x - y) against each density, for x = anchors + offsets."""
+        below = self._from_below(kernel, anchors, offsets)
+        return below + self.mirrored._from_below(kernel, -anchors, -offsets)
+
+    def energies(self, kernel: Profile) -> tuple[Floats, Floats]:
+        """The double integral of k(x - y) against each density, and the size of its parts."""
+        widths = self.right - self.left
+        grosses = abs(self.node_masses).sum(axis=2) + 1e-300
+        size = np.zeros((len(grosses), 1))
+
+        def read(cut: Panels) -> Floats:
+            shares = np.add(*cut.nodes())
+            anchors = np.broadcast_to(self.left[cut.source, None], shares.shape)
+            offsets = shares * widths[cut.source, None]
+            values = self._from_below(kernel, anchors.ravel(), offsets.ravel())
+            return values.reshape(-1, *shares.shape) * grosses[:, cut.source, None]
+
+        def allowance(sizes: Floats, spans: Floats) -> tuple[Floats, Floats]:
+            np.maximum(size, (sizes * spans).sum(axis=1, keepdims=True), out=size)
+            return 1e-12 * size / spans, 1e-9 * size / spans
+
+        whole = Panels(np.zeros(len(widths)), np.ones(len(widths)), np.arange(len(widths)))
+        cut, smoothed, _ = fit(read, whole, allowance)
+        shares = _SHARES[:, None, None]
+        values = evaluate(smoothed / grosses[:, cut.source, None], shares)
+        values *= evaluate(self.coefficients[:, cut.source], cut.left + cut.widths * shares)
+        parts = 2 * values * _WEIGHTS[:, None, None] * cut.widths
+        return parts.sum(axis=(0, 2)), abs(parts).sum(axis=(0, 2))
+
+    def _from_below(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
+        """The same as `smoothed`, over y below x."""
+        rows = max(1, PAIRS_PER_BLOCK // len(self.left))
+        blocks = [slice(start, start + rows) for start in range(0, len(anchors), rows)]
+        return np.hstack([self._block(kernel, anchors[each], offsets[each]) for each in blocks])
+
+    def _block(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
+        checkpoint()
+        widths = self.right - self.left
+        far = (anchors[:, None] - self.left) + offsets[:, None]
+        near = (anchors[:, None] - self.right) + offsets[:, None]
+        flat = near >= kernel.edges[-2]
+        whole = ~flat & (near >= 0) & (widths <= kernel.reach(near))
+        sums = kernel.at(kernel.edges[-2:-1]) * (self.node_masses.sum(axis=2) @ flat.T)
+
+        targets, panels = np.nonzero(whole)
+        values = np.zeros((*whole.shape, len(_SHARES)))
+        values[whole] = kernel.at(far[whole][:, None] - widths[panels, None] * _SHARES)
+        sums += self.node_masses.reshape(len(sums), -1) @ values.reshape(len(anchors), -1).T
+
+        # The rest are cut at the kernel's own edges.
+        targets, panels = np.nonzero(~flat & ~whole & (far > 0))
+        near, far = near[targets, panels].clip(0), far[targets, panels]
+        firsts = kernel.edges.searchsorted(near, "right") - 1
+        counts = (kernel.edges.searchsorted(far) - firsts).clip(1)
+        pairs = np.repeat(np.arange(len(counts)), counts)
+        stretches = np.arange(len(pairs)) + (firsts + counts - counts.cumsum())[pairs]
+        starts = np.maximum(kernel.edges[stretches], near[pairs])
+        lengths = np.minimum(kernel.edges[stretches + 1], far[pairs]) - starts
+        lags, spans = starts + lengths * _SHARES[:, None], widths[panels[pairs]]
+        shares = (far[pairs] - lags) / spans
+        terms = evaluate(self.coefficients[:, panels[pairs]], shares[:, None])
+        parts = (
+            np.einsum("gdp,gp->dp", terms, kernel.at(lags) * _WEIGHTS[:, None]) * lengths / spans
+        )
+        return np.asarray(
+            sums + [np.bincount(targets[pairs], each, len(anchors)) for each in parts]
+        )

@@ -1,0 +1,123 @@
+"""Kernels as mixtures of Gaussian ones, whose means under normal laws have closed forms."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ipmkit.kernels.radial import Radial
+from ipmkit.measures.inputs import Measure
+from ipmkit.measures.law import Law, Normal
+from ipmkit.runtime.threads import checkpoint
+from ipmkit.runtime.types import Floats
+
+STEP = 0.25
+"""The trapezoid rule in the log of the precision converges as exp(-π² / STEP)."""
+MATERN_ORDERS = {"laplacian": 0.5, "matern32": 1.5, "matern52": 2.5}
+BLOCK = 2**18
+
+
+@cache
+def _mixing(name: str) -> tuple[Floats, Floats] | None:
+    if name == "gaussian":
+        return np.ones(1), np.ones(1)
+    if name == "negative_distance":
+        rates = np.exp(np.arange(-110, 110, STEP))
+        return 2 * rates, STEP / (2 * np.sqrt(math.pi * rates))
+    if name not in {*MATERN_ORDERS, "inverse_multiquadric"}:
+        return None
+    order = MATERN_ORDERS.get(name, 0.5)
+    gammas = np.exp(np.arange(-140, 4.5, STEP))
+    weights = STEP * gammas**order * np.exp(-gammas) / math.gamma(order)
+    return order / gammas if name in MATERN_ORDERS else 2 * gammas, weights
+
+
+class Gaussians(NamedTuple):
+    """k - k(0) as the weighted sum of exp(-precision r² / 2) - 1, with r in bandwidths."""
+
+    precisions: Floats
+    weights: Floats
+    bandwidth: Floats
+
+    @classmethod
+    def of(cls, term: Radial, dimension: int) -> "Gaussians | None":
+        mixing = None if term.formula.slope is None else _mixing(term.name)
+        if mixing is None:
+            return None
+        return cls(mixing[0], term.weight * mixing[1], np.broadcast_to(term.bandwidth, dimension))
+
+    def _scaled(self, covariance: Floats) -> Floats:
+        return covariance / self.bandwidth / self.bandwidth[:, None]
+
+    def _log_means(self, shifts: Floats, covariance: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The log of each Gaussian's mean at normal lags: a part from spread, a part from shift."""
+        variances, axes = np.linalg.eigh(self._scaled(covariance))
+        spreads = np.outer(variances.clip(0), self.precisions)
+        rows = max(1, BLOCK // max(spreads.shape))
+        for block in np.split(shifts, range(rows, len(shifts), rows)):
+            checkpoint()
+            squares = ((block / self.bandwidth) @ axes) ** 2
+            yield (
+                -np.log1p(spreads).sum(axis=0) / 2,
+                -squares @ (self.precisions / (2 + 2 * spreads)),
+            )
+
+    def means(self, shifts: Floats, covariance: Floats) -> Floats:
+        """The mean of k - k(0) at a normal lag, for each row of ``shifts``."""
+        logs = self._log_means(shifts, covariance)
+        return np.concatenate([np.expm1(spread + shift) @ self.weights for spread, shift in logs])
+
+    def at(self, law: Measure, points: Floats) -> Floats:
+        """The mean of k - k(0) between each point and a mixture of normals."""
+        means = (weight * self.means(points - mean, cov) for weight, (mean, cov) in normals(law))
+        return sum(means, np.zeros(len(points)))
+
+    def between(self, p: Law, q: Law) -> float:
+        return sum(
+            ours * theirs * self.means((a.mean - b.mean)[None], a.covariance + b.covariance).item()
+            for ours, a in normals(p)
+            for theirs, b in normals(q)
+        )
+
+    def squared(self, p: Normal, q: Normal, stretch: Floats) -> float:
+        """MMD² for two normals whose covariances differ by ``stretch``, free of cancellation.
+
+        With kernel means A, B and C it is (√A - √B)² + 2 √(AB) (1 - C / √(AB)).
+        """
+        shift, total = (p.mean - q.mean)[None], p.covariance + q.covariance
+        (log_a, _), (log_b, _), (log_c, shifted) = (
+            next(self._log_means(shift, each))
+            for each in (2 * p.covariance, 2 * q.covariance, total)
+        )
+        lead, shortfall = log_a - log_b, log_c - (log_a + log_b) / 2
+        if stretch.any():
+            variances, axes = np.linalg.eigh(self._scaled(total))
+            turned = axes.T @ self._scaled(stretch) @ axes
+            roots = (1 / self.precisions[:, None] + variances.clip(0)) ** -0.5
+            rows = max(1, BLOCK // turned.size)
+            shares = np.concatenate(
+                [
+                    np.linalg.eigvalsh(block[:, :, None] * turned * block[:, None, :])
+                    for block in np.split(roots, range(rows, len(roots), rows))
+                ]
+            )
+            close = abs(shares).max(axis=1) < 0.5
+            lead[close] = -np.arctanh(shares[close]).sum(axis=1)
+            shortfall[close] = np.log1p(-(shares[close] ** 2)).sum(axis=1) / 4
+        unequal = np.exp(np.maximum(log_a, log_b)) * np.expm1(-abs(lead) / 2) ** 2
+        apart = -2 * np.exp((log_a + log_b) / 2) * np.expm1(shortfall + shifted[0])
+        return float((unequal + apart) @ self.weights)
+
+
+def normals(measure: Measure) -> list[tuple[float, Normal]]:
+    """The weighted normals that make up a law, or none if it has other parts."""
+    if not isinstance(measure, Law) or not all(c.shape.is_normal for c in measure.components):
+        return []
+    if measure.normal is not None:
+        return [(1.0, measure.normal)]
+    return [
+        (part.weight, Normal(np.array([part.loc]), np.array([[part.scale]]) ** 2))
+        for part in measure.components
+    ]

@@ -1,0 +1,100 @@
+"""A radial kernel between any laws on the line, by integrating over their fitted densities."""
+
+import math
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ipmkit.kernels.radial import Radial
+from ipmkit.laws.accuracy import ROUNDING, checked
+from ipmkit.laws.cdfs import components, fitted_cdfs
+from ipmkit.laws.kernels.convolution import Densities, Profile
+from ipmkit.laws.kernels.remainder import split_quadratic
+from ipmkit.measures.inputs import Measure
+from ipmkit.runtime.types import Floats
+
+CANCELLED = 1e-4
+UNSEEN = 1e-16
+OWN_KERNEL_FINENESS = (0.25, 0.1)
+"""Nothing is known of a user's formula, so it is integrated twice and the two must agree."""
+
+
+class Quadrature:
+    """Integrals of k - k(0) against p, q and their difference. A sample counts as nothing."""
+
+    def __init__(self, term: Radial, p: Measure, q: Measure) -> None:
+        self.term, self.p, self.q = term, p, q
+        self.bandwidth = float(np.ravel(term.bandwidth)[0])
+        self.peak = term.weight * term.formula.at_zero
+        self.spread = min(part.spread for part in components(p, q))
+        self.built_in = term.formula.slope is not None
+
+    @cached_property
+    def densities(self) -> Densities:
+        cdfs = fitted_cdfs(self.p, self.q, finest=self.bandwidth)
+        error = cdfs.errors[:2] @ np.minimum(
+            cdfs.panels.widths / min(self.spread, self.bandwidth), 1
+        )
+        checked(0.1, float(error.sum()), 0.0, "MMD")
+        return Densities.of(cdfs)
+
+    @cached_property
+    def _seen(self) -> Densities:
+        """Without the far tails, whose pairs with the core and with themselves add nothing."""
+        whole = self.densities
+        medians = [part.median for part in components(self.p, self.q)]
+        lags = np.maximum(whole.left - max(medians), min(medians) - whole.right).clip(0)
+        masses = abs(whole.node_masses[:2]).sum(axis=(0, 2))
+        own = masses * np.minimum(self.bandwidth / (whole.right - whole.left), 1)
+        felt = masses * (abs(_by_lag(self.term, self.bandwidth, self.peak, lags)) + own)
+        seen = np.flatnonzero(
+            (felt > UNSEEN * min(1, self.bandwidth / self.spread)) | (lags < 40 * self.bandwidth)
+        )
+        kept = slice(seen[0], seen[-1] + 1)
+        return Densities(whole.left[kept], whole.right[kept], whole.coefficients[:, kept])
+
+    def _profile(self, term: Radial, constant: float, fineness: float | None = None) -> Profile:
+        fineness = fineness or (1.0 if self.built_in else OWN_KERNEL_FINENESS[-1])
+        return Profile(partial(_by_lag, term, self.bandwidth, constant), self.bandwidth, fineness)
+
+    def energies(self) -> tuple[float, float, float]:
+        """The means within p and within q, and MMD² if both are laws."""
+        seen = self._seen
+        # A narrow kernel is mostly 0, and a wide one mostly k(0): leave out whichever it is.
+        constant = self.peak if self.bandwidth < self.spread else 0.0
+        found, grosses = seen.energies(self._profile(self.term, constant))
+        if not self.built_in:
+            coarse, _ = seen.energies(self._profile(self.term, constant, OWN_KERNEL_FINENESS[0]))
+            for value, other, gross in zip(found, coarse, grosses, strict=True):
+                checked(value, abs(value - other), 10 * ROUNDING * gross, "MMD for this kernel")
+        if found[2] < CANCELLED * grosses[2] and self.bandwidth > 2 * self.spread:
+            found[2] = self._without_cancelling(found[2], grosses[2])
+        trimmed = seen.left[0] > self.densities.left[0] or seen.right[-1] < self.densities.right[-1]
+        if trimmed and not constant:
+            found += self.peak * (seen.moment(0, 0.0) ** 2 - [1, 1, 0])
+        return float(found[0] - constant), float(found[1] - constant), float(found[2])
+
+    def _without_cancelling(self, plain: float, plain_gross: float) -> float:
+        split = split_quadratic(self.term)
+        if split is None:
+            return plain
+        found, grosses = self._seen.energies(self._profile(split[1], 0.0))
+        centre = components(self.p, self.q)[0].median
+        mass, first, second = (
+            self._seen.moment(k, centre)[2] / self.bandwidth**k for k in range(3)
+        )
+        mass = mass if abs(mass) > ROUNDING else 0.0
+        quadratic = 2 * split[0] * (first**2 - mass * second)
+        return float(found[2] + quadratic) if grosses[2] < plain_gross else plain
+
+    def scores(self, points: Floats) -> Floats:
+        """The kernel mean of the laws in p minus that of those in q, at points on the line."""
+        whole = self.densities
+        difference = replace(whole, coefficients=whole.coefficients[2:])
+        return difference.smoothed(self._profile(self.term, 0.0), points, np.zeros(len(points)))[0]
+
+
+def _by_lag(term: Radial, bandwidth: float, constant: float, lags: Floats) -> Floats:
+    limit = math.sqrt(np.finfo(float).max) / 4
+    return np.asarray(term.of_squared(np, np.minimum(lags / bandwidth, limit) ** 2) + constant)
