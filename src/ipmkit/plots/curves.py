@@ -47,8 +47,7 @@ def outlines(measures: Sequence[Measure], span: Span | None = None) -> list[Outl
         if isinstance(measure, Law):
             return _density(measure, span)
         if edges is None:
-            places, which = np.unique(measure.points[:, 0], return_inverse=True)
-            return Outline(places, np.bincount(which, measure.masses), "spikes")
+            return spikes(measure.points[:, 0], measure.weights)
         shares = bar_shares(measure.points[:, 0], measure.weights, edges)
         return bars(edges, shares if len(samples) == len(measures) else shares / np.diff(edges))
 
@@ -75,27 +74,26 @@ def stand_in(measure: Measure) -> Sample:
     return measure if isinstance(measure, Sample) else measure.stand_in()
 
 
-def judge_curve(judge: AnyJudge, span: Span, space: Space) -> Curve:
-    """The judge across ``span``, with its jumps and corners where they belong."""
-    x = np.linspace(*span, CURVE_POINTS)
-    if isinstance(judge, Judge) and len(judge.breakpoints) <= CURVE_POINTS:
-        x = with_corners(x, judge.breakpoints)
+def judge_curve(judge: AnyJudge, span: Span, space: Space, near: Floats | None = None) -> Curve:
+    """The judge across ``span``, sharp at its jumps and corners, and also read at ``near``."""
+    x = _grid(span, judge.breakpoints if isinstance(judge, Judge) else np.empty(0))
+    if near is not None:
+        x = np.union1d(x, near.clip(*span))
     return Curve(x, scores_at(judge, x[:, None], space))
 
 
-def with_corners(grid: Floats, corners: Floats) -> Floats:
-    """``grid`` with the corners that lie within it, and a point close on either side of each."""
-    nudge = 1e-6 * (grid[-1] - grid[0])
-    near = np.add.outer(corners, [-nudge, 0, nudge]).ravel()
-    return np.union1d(grid, near[(grid[0] < near) & (near < grid[-1])])
+def cdf_curves(measures: Sequence[Measure], span: Span) -> list[Curve]:
+    """Each measure's mass at or below the points of one grid."""
+    atoms = [each.points[:, 0] for each in map(tabulated, measures) if isinstance(each, Sample)]
+    x = _grid(span, np.concatenate([np.empty(0), *atoms]))
 
+    def below(measure: Measure) -> Floats:
+        if isinstance(measure, Law):
+            return measure.cdf(x)
+        first_reached = x.searchsorted(measure.points[:, 0])
+        return np.bincount(first_reached, measure.masses, len(x) + 1).cumsum()[:-1]
 
-def cdf_curve(measure: Measure, x: Floats) -> Curve:
-    """The mass at or below each of ``x``."""
-    if isinstance(measure, Law):
-        return Curve(x, measure.cdf(x))
-    first_reached = x.searchsorted(measure.points[:, 0])
-    return Curve(x, np.bincount(first_reached, measure.masses, len(x) + 1).cumsum()[:-1])
+    return [Curve(x, below(each)) for each in measures]
 
 
 def null_outline(statistics: Floats) -> Outline:
@@ -108,6 +106,12 @@ def null_outline(statistics: Floats) -> Outline:
     finite = (finite / size).round(9) * size
     edges = bar_edges(finite)
     return bars(edges, bar_shares(finite, None, edges) * len(finite) / len(statistics))
+
+
+def spikes(points: Floats, weights: Floats | None = None) -> Outline:
+    places, which = np.unique(points, return_inverse=True)
+    totals = np.bincount(which, weights)
+    return Outline(places, totals / (totals.sum() or 1), "spikes")
 
 
 def bars(edges: Floats, heights: Floats) -> Outline:
@@ -168,3 +172,12 @@ def _density(law: Law, span: Span) -> Outline:
     return Outline(
         (edges[1:] + edges[:-1]) / 2, np.diff(law.cdf(edges)) / np.diff(edges), "density"
     )
+
+
+def _grid(span: Span, corners: Floats) -> Floats:
+    """Even points; and unless there are too many corners to see, each and a point either side."""
+    grid = np.linspace(*span, CURVE_POINTS)
+    if len(corners) > CURVE_POINTS:
+        return grid
+    near = np.add.outer(corners, np.array([-1e-6, 0, 1e-6]) * (span[1] - span[0]))
+    return np.union1d(grid, near.clip(*span))

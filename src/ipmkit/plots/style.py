@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 P_COLOUR = "#0072b2"
 Q_COLOUR = "#e69f00"
 WITNESS_COLOUR = "#222222"
+RAMP_COLOUR = "#aa3377"
 QUIET_COLOUR = "#777777"
 MAP_COLOURS = ("#efbf59", "#ffffff", "#59a3cd")
 """Tints of Q's colour and P's for low and high scores, pale enough that points show on them."""
