@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ipmkit import __version__
+from ipmkit.cli.distance import distance
 from ipmkit.runtime.text import printable
 
 FAILED = 2
@@ -34,6 +35,9 @@ def _options(
     ] = False,
 ) -> None:
     """Did my data change, by how much, and where?"""
+
+
+app.command()(distance)
 
 
 def run(arguments: Sequence[str]) -> int:

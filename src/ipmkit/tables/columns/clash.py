@@ -33,9 +33,8 @@ def find_clash(name: str, contents: Sequence[Content]) -> Mismatch | None:
         unlikely = cells[0] * len(other.words) / sum(cells) >= 8
         full = all(2 * each.raw.present.sum() > len(each.raw.present) for each in contents)
         apart = not np.isin(_spelt(other), _spelt(pure)).any()
-        if not (
-            (unlikely and distinct_values([pure]) > FEW_LEVELS) or (apart and (unlikely or full))
-        ):
+        measured = distinct_values([pure]) > FEW_LEVELS
+        if not ((unlikely and (measured or apart)) or (apart and full)):
             return None
     held = [
         "text"

@@ -12,7 +12,7 @@ from ipmkit.tables.columns.dates import find_order, parse_date
 from ipmkit.tables.columns.numerals import find_mark, parse_number
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import missing_spellings
-from ipmkit.tables.reading.table import Table, Text, Typed, quoted
+from ipmkit.tables.reading.table import Opaque, Table, Text, Typed, quoted
 
 PROBED_CELLS = 48
 TRUTHS = {
@@ -29,10 +29,15 @@ class Raw:
     name: str
     cells: Text | Typed
     present: Booleans
+    opaque: str | None = None
+    """What an `Opaque` column holds. Its cells then all say just that."""
 
     @classmethod
-    def of(cls, table: Table, name: str, cells: Text | Typed, options: ReadOptions) -> "Raw":
-        spellings = missing_spellings(options)
+    def of(cls, table: Table, name: str, options: ReadOptions) -> "Raw":
+        cells, spellings = table.columns[name], missing_spellings(options)
+        if isinstance(cells, Opaque):
+            codes = np.zeros(len(table.places), np.int32)
+            return cls(table, name, Text(codes, [cells.holds]), codes == 0, cells.holds)
         if isinstance(cells, Text):
             levels = list(map(str.strip, cells.levels))
             absent = np.fromiter(map(spellings.__contains__, map(str.lower, levels)), bool)
@@ -42,6 +47,13 @@ class Raw:
             stand_ins = [parse_number(str(each), ".")[0] for each in options.missing]
             present &= ~np.isin(cells.values, stand_ins)
         return cls(table, name, cells, present)
+
+    @property
+    def never_repeats(self) -> bool:
+        """Whether this is a long column of text in which every cell is different."""
+        if not isinstance(self.cells, Text) or len(self.cells.levels) < 1000:
+            return False
+        return bool(np.bincount(self.cells.codes[self.present], minlength=1).max() == 1)
 
     def cell(self, row: int) -> str:
         cells = self.cells
@@ -71,6 +83,15 @@ class Content:
         usable = self.raw.present.copy()
         usable[self.words] = False
         return usable
+
+    @property
+    def infinite(self) -> Integers:
+        if self.values.dtype.kind != "f":
+            return np.arange(0)
+        infinite = np.isinf(self.values)
+        return np.flatnonzero(
+            (infinite if infinite.ndim == 1 else infinite.any(axis=1)) & self.usable
+        )
 
 
 def read_content(raw: Raw, options: ReadOptions) -> Content:

@@ -8,6 +8,7 @@ import numpy as np
 from ipmkit.tables.columns.content import Content, read_content
 from ipmkit.tables.columns.dates import find_order
 from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.spelling import WHICH_MARK
 from ipmkit.tables.reading.table import Table, Text, quoted
 
 
@@ -21,10 +22,7 @@ def without_doubt(
     row = next(row for row in range(len(raw.present)) if raw.cell(row) == content.doubt)
     found = f"has {quoted(content.doubt)} on {raw.table.where(np.array([row]))}"
     if content.kind == "number":
-        raise ValueError(
-            raw.note(f"{found}, whose mark may be decimal or may stand for thousands; ")
-            + "give the decimal mark with --decimal . or --decimal ,"
-        )
+        raise ValueError(raw.note(f"{found}, {WHICH_MARK}"))
     proofs = [each.order for each in both if each.order]
     order = _table_order(raw.table) or next(iter(proofs), None)
     if order is None:

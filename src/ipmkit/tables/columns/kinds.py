@@ -93,10 +93,8 @@ def _remarks(content: Content) -> list[str]:
         )
     if content.unit:
         remarks.append(f"was read as numbers in {content.unit}")
-    if content.values.dtype.kind == "f" and np.isinf(content.values).any():
-        infinite = np.isinf(content.values).reshape(len(raw.present), -1).any(axis=1)
-        where = raw.table.where(np.flatnonzero(infinite))
-        remarks.append(f"has infinity on {where}; counted as missing")
+    if len(infinite := content.infinite):
+        remarks.append(f"has infinity on {raw.table.where(infinite)}; counted as missing")
     return list(map(raw.note, remarks))
 
 

@@ -72,9 +72,8 @@ def as_text(raw: Raw) -> Text:
         moments = np.datetime_as_string(distinct, "s").tolist()
         return Text(codes, [each.removesuffix("T00:00:00").replace("T", " ") for each in moments])
     if distinct.dtype.kind == "f":
-        return Text(
-            codes, [each.removesuffix(".0") for each in (distinct + 0).astype(str).tolist()]
-        )
+        numerals = (distinct + 0).astype(str).tolist()  # adding zero turns -0 into 0
+        return Text(codes, [each.removesuffix(".0") for each in numerals])
     return Text(codes, [str(each).lower() for each in distinct.tolist()])
 
 

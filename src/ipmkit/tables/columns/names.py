@@ -4,7 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ipmkit.tables.reading.table import Table, name_key, quoted
+from ipmkit.tables.reading.table import Table, listed, name_key, quoted
 
 
 def match_columns(tables: Sequence[Table]) -> dict[str, tuple[str | None, str | None]]:
@@ -19,7 +19,10 @@ def match_columns(tables: Sequence[Table]) -> dict[str, tuple[str | None, str | 
         if other is None and keys[name_key(name)] == 1:
             other = by_key.pop(name_key(name), None)
         matched[name] = (name, other)
-    taken = {other for _, other in matched.values()}
+    taken = {other for _, other in matched.values()} - {None}
+    if not taken:
+        found = "; ".join(f"{each.name} has {listed([*each.columns], 4)}" for each in tables)
+        raise ValueError(f"the tables have no column in common: {found}")
     return matched | {name: (None, name) for name in second if name not in taken}
 
 
@@ -31,8 +34,7 @@ def find_column(given: object, names: Iterable[str], option: str) -> str:
     if len(alike) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(str(given), names)
-    listed = ", ".join(map(quoted, (close or names)[:12])) + ", ..." * (len(close or names) > 12)
-    hint = f"did you mean {listed}?" if close else f"the columns are {listed}"
+    hint = f"did you mean {listed(close)}?" if close else f"the columns are {listed(names, 12)}"
     raise ValueError(f"{option}: there is no column {quoted(str(given))}; {hint}")
 
 

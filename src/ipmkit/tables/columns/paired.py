@@ -96,7 +96,7 @@ class Paired:
     clocks: tuple[Column, ...] = ()
     """Skipped columns of dates or periods that only order the rows, the finest first."""
     identifiers: tuple[Column, ...] = ()
-    """Skipped columns that name things, as categories. Their values may repeat."""
+    """Skipped columns that name things and whose values repeat, as categories."""
     notes: tuple[str, ...] = ()
 
     @property

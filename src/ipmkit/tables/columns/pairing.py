@@ -12,12 +12,12 @@ from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels, as_text, pool
 from ipmkit.tables.columns.names import find_column, find_columns, match_columns
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired, Side, Skipped
-from ipmkit.tables.columns.roles import Role, find_role, holds_codes
+from ipmkit.tables.columns.roles import Role, find_role, holds_codes, unique_text_role
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Sampling
-from ipmkit.tables.reading.table import Opaque, Table, Text, quoted
+from ipmkit.tables.reading.table import Table, quoted
 
 EVERYTHING, DETECTED = Selection(), ReadOptions()
 
@@ -40,11 +40,6 @@ def pair_tables(
     tables = read_sides((reference, current), selection, options, sampling, threads)
     pairing = _Pairing(tables, options)
     names = pairing.names
-    if not any(all(pair) for pair in names.values()):
-        found = [
-            f"{each.name} has {', '.join(map(quoted, [*each.columns][:4]))}" for each in tables
-        ]
-        raise ValueError(f"the tables have no column in common: {'; '.join(found)}")
     chosen = set(find_columns(selection.columns, names, "--columns"))
     ignored = set(find_columns(selection.ignore, names, "--ignore"))
     categorical = set(find_columns(selection.categorical, names, "--categorical"))
@@ -104,19 +99,22 @@ class _Pairing:
 
     def add(self, name: str, *, categorical: bool, forced: bool) -> None:
         raws = self._raws(name)
-        if isinstance(raws, Skipped):
-            return self.skipped.append(raws)
         if len(raws) == 1:
             return self._add_lone(name, raws[0])
+        if holds := raws[0].opaque or raws[1].opaque:
+            return self.skipped.append(Skipped(name, f"holds {holds}"))
         if not any(raw.present.any() for raw in raws):
             return self.skipped.append(Skipped(name, "is empty"))
         typed = None if categorical else self._typed(name, raws)
         if isinstance(typed, Mismatch):
             return self.mismatches.append(typed)
+        free = not (forced or categorical)
+        if free and typed is None and all(raw.never_repeats for raw in raws):
+            return self._set_aside(name, unique_text_role(as_text(raws[0]).levels), raws)
         column = typed or pool(name, raws, [as_text(raw) for raw in raws])
-        role = None if forced or categorical else find_role(column, self.sizes)
-        if role is not None:
-            return self._set_aside(column, role, raws)
+        if free and (role := find_role(column, self.sizes)):
+            self._remember(column, role, raws)
+            return self._set_aside(name, role, raws)
         if typed is None or holds_codes(typed):
             column, notes = as_labels(name, raws, exact=categorical)
             self.notes += notes
@@ -131,22 +129,13 @@ class _Pairing:
             raise ValueError(f"--time: column {quoted(name)} must hold dates or numbers")
         return column
 
-    def _raws(self, name: str) -> list[Raw] | Skipped:
-        raws = []
-        for table, own in zip(self.tables, self.names[name], strict=True):
-            if own is None:
-                continue
-            cells = table.columns[own]
-            if isinstance(cells, Opaque) and all(self.names[name]):
-                return Skipped(name, f"holds {cells.holds}")
-            if isinstance(cells, Opaque):
-                cells = Text(np.zeros(len(table.places), np.int32), [cells.holds])
-            raws.append(Raw.of(table, own, cells, self.options))
-        return raws
+    def _raws(self, name: str) -> list[Raw]:
+        sides = zip(self.tables, self.names[name], strict=True)
+        return [Raw.of(table, own, self.options) for table, own in sides if own is not None]
 
     def _needed(self, name: str, option: str) -> list[Raw]:
         raws = self._raws(name)
-        if isinstance(raws, Skipped) or len(raws) < 2 or not all(r.present.any() for r in raws):
+        if len(raws) < 2 or any(raw.opaque or not raw.present.any() for raw in raws):
             raise ValueError(f"{option}: column {quoted(name)} needs plain values in both tables")
         return raws
 
@@ -157,28 +146,31 @@ class _Pairing:
     def _add_lone(self, name: str, raw: Raw) -> None:
         content = read_content(raw, self.options)
         if name == "Unnamed: 0" and content.kind == "number":
-            return self.skipped.append(
-                Skipped(name, "is the row index that one file was saved with")
-            )
+            return self.skipped.append(Skipped(name, "is a saved row index"))
         kind = "category" if content.kind == "empty" else content.kind
         if raw.table is self.tables[0]:
             return self.mismatches.append(Mismatch(name, (kind, None), "Only in the reference."))
         return self.mismatches.append(Mismatch(name, (None, kind), "Only in the current table."))
 
-    def _set_aside(self, column: Column, role: Role, raws: Sequence[Raw]) -> None:
+    def _remember(self, column: Column, role: Role, raws: Sequence[Raw]) -> None:
+        """Clocks, and identifiers that repeat, say which rows may be swapped."""
         if role.name == "clock" and column.kind != "category":
             self.clocks.append(column)
-        elif role.name == "identifier" and column.kind == "category":
-            self.identifiers.append(column)
         elif role.name == "identifier":
-            self.identifiers.append(pool(column.name, raws, [as_text(raw) for raw in raws]))
+            sides = [side[side == side] for side in np.split(column.values, self.sizes[:1])]
+            if any(len(np.unique(side)) < len(side) for side in sides):
+                self.identifiers.append(pool(column.name, raws, [as_text(raw) for raw in raws]))
+
+    def _set_aside(self, name: str, role: Role, raws: Sequence[Raw]) -> None:
         if not _presence_moved(raws):
-            return self.skipped.append(Skipped(column.name, role.reason))
+            return self.skipped.append(Skipped(name, role.reason))
         self.notes.append(
-            f"column {quoted(column.name)} {role.reason}, so only its missing share was compared"
+            f"column {quoted(name)} {role.reason}, so only its missing share was compared"
         )
-        presence = Column(column.name, "category", -column.missing.astype(np.int32), ("present",))
-        return self.columns.append(self._counted(presence, raws))
+        codes = np.concatenate([raw.present for raw in raws]).astype(np.int32) - 1
+        return self.columns.append(
+            self._counted(Column(name, "category", codes, ("present",)), raws)
+        )
 
     def _counted(self, column: Column, raws: Sequence[Raw]) -> Column:
         if all(table.total is None for table in self.tables):

@@ -38,6 +38,12 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
+def named_as_number(name: str) -> bool:
+    """Whether the name says that the column numbers things, as "Sample Number" and "id" do."""
+    words = name_words(name)
+    return words[-1] in _IDENTIFYING | _NUMBERING or words in (["index"], ["unnamed"])
+
+
 def holds_codes(column: Column) -> bool:
     """Whether whole numbers are labels by their column's name, as in store_id and zip."""
     words = name_words(column.name)
@@ -61,14 +67,22 @@ def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
     return _number_role(column, sides)
 
 
+def unique_text_role(levels: Sequence[str]) -> Role:
+    return PROSE if _are_sentences(levels) else IDENTIFIER
+
+
+def _are_sentences(levels: Sequence[str]) -> bool:
+    some = levels[:: len(levels) // 200 + 1]
+    return sum(level.count(" ") for level in some) >= 3 * len(some)
+
+
 def _label_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     levels, words = column.levels, name_words(column.name)
     counts = [np.bincount(side.astype(np.int64), minlength=len(levels)) for side in sides]
-    some = levels[:: len(levels) // 200 + 1]
-    sentences = sum(level.count(" ") for level in some) >= 3 * len(some)
+    sentences = _are_sentences(levels)
     shares = [np.count_nonzero(n) / len(side) for n, side in zip(counts, sides, strict=True)]
     if min(shares) > (0.5 if len(levels) > FEW_LEVELS else 0.99) and len(levels) > 5:
-        return PROSE if sentences else IDENTIFIER
+        return unique_text_role(levels)
     if sentences and (words[-1] in _PROSE or (len(levels) > FEW_LEVELS and min(shares) > 0.2)):
         return PROSE
     if len(levels) > MOST_LEVELS:
@@ -76,13 +90,10 @@ def _label_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     unshared = len(sides) == 2 and np.minimum(*counts).sum() <= 0.02 * min(map(len, sides))
     if unshared and " ".join(words) in _CALENDAR:
         return CLOCK
-    numbered = all(re.search(r"\d", level) for level in some)
+    numbered = all(re.search(r"\d", level) for level in levels[:200])
     several = min(map(np.count_nonzero, counts)) > FEW_LEVELS
-    if (len(levels) > FEW_LEVELS and words[-1] in _IDENTIFYING) or (
-        unshared and numbered and several
-    ):
-        return IDENTIFIER
-    return None
+    named = len(levels) > FEW_LEVELS and words[-1] in _IDENTIFYING
+    return IDENTIFIER if named or (unshared and numbered and several) else None
 
 
 def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
@@ -97,10 +108,8 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     unique = all(count == len(side) for count, side in zip(distinct, sides, strict=True))
     if words[-1] in _IDENTIFYING and (max(distinct) > FEW_LEVELS or unique):
         return IDENTIFIER
-    numbering = words[-1] in _NUMBERING or words in (["index"], ["unnamed"])
-    if numbering and all(
-        n > max(len(side) / 3, 8) for n, side in zip(distinct, sides, strict=True)
-    ):
+    varied = all(n > max(len(side) / 3, 8) for n, side in zip(distinct, sides, strict=True))
+    if varied and named_as_number(column.name):
         return COUNTER
     # Measurements this close together would have repeated by chance.
     repeats = sum(len(side) for side in sides) - sum(distinct)

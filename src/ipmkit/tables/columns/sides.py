@@ -16,7 +16,7 @@ from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request, Sampling
 from ipmkit.tables.reading.source import read_table
-from ipmkit.tables.reading.table import Opaque, Table, Text, name_key, quoted
+from ipmkit.tables.reading.table import Table, Text, listed, name_key, quoted
 
 
 def read_sides(
@@ -40,7 +40,7 @@ def read_sides(
     if selection.by is None:
         if len(selection.values):
             raise ValueError("--values needs --by COLUMN")
-        return [read(reference, "reference"), read(current, "current")]
+        return _named_alike([read(reference, "reference"), read(current, "current")])
 
     table = read(reference, "the table")
     by = find_column(selection.by, table.columns, "--by")
@@ -61,6 +61,18 @@ def read_sides(
     ]
 
 
+def _named_alike(tables: list[Table]) -> list[Table]:
+    """An array, or a file without a header, takes the names of a table that is just as wide."""
+    numbered = [[*each.columns] == [*map(str, range(len(each.columns)))] for each in tables]
+    if sum(numbered) == 1 and len(tables[0].columns) == len(tables[1].columns):
+        at = numbered.index(True)
+        columns = dict(zip(tables[1 - at].columns, tables[at].columns.values(), strict=True))
+        tables[at] = replace(tables[at], columns=columns).noting(
+            "has no column names, so its columns were matched by position"
+        )
+    return tables
+
+
 def _wanted(selection: Selection) -> Callable[[str], bool]:
     needed = mentioned([each for each in (selection.by, selection.group, selection.time) if each])
     chosen = mentioned(selection.columns)
@@ -74,10 +86,9 @@ def _wanted(selection: Selection) -> Callable[[str], bool]:
 def _groups(
     table: Table, by: str, values: Sequence[Any], options: ReadOptions
 ) -> tuple[dict[str, Integers], list[str]]:
-    cells = table.columns[by]
-    if isinstance(cells, Opaque):
-        raise ValueError(f"--by: column {quoted(by)} holds {cells.holds}, not labels")
-    raw = Raw.of(table, by, cells, options)
+    raw = Raw.of(table, by, options)
+    if raw.opaque:
+        raise ValueError(f"--by: column {quoted(by)} holds {raw.opaque}, not labels")
     column, notes = as_labels(by, [raw])
     if len(column.levels) < 2 or len({label_key(str(each)) for each in values}) < len(values):
         column, notes = as_labels(by, [raw], exact=True)
@@ -118,8 +129,7 @@ def _level(column: Column, value: Any) -> int:
 
 def _listing(column: Column) -> str:
     count = len(column.levels)
-    shown = ", ".join(map(quoted, column.levels[:8])) + ", ..." * (count > 8)
-    return f"{count:,} value{'s' * (count != 1)} ({shown})"
+    return f"{count:,} value{'s' * (count != 1)} ({listed(column.levels)})"
 
 
 def _first_of_each_spelling(table: Table, by: str, rows: Integers) -> list[int]:

@@ -14,6 +14,8 @@ from ipmkit.tables.reading.table import Cells, Opaque, Text, Typed
 
 Connection = duckdb.DuckDBPyConnection
 
+_MANY_ROWS = 30_000
+"""From here on, three queries cost less than a Python string for each cell."""
 _WHOLE = r"u?(tiny|small|big)int|u?integer"
 _REAL = r"u?hugeint|decimal|double|float"
 
@@ -48,7 +50,8 @@ def file_literal(path: Path) -> str:
 
 def spelled(expression: str, spellings: Iterable[str]) -> str:
     """SQL for whether a text is one of the lower-case ``spellings``."""
-    return f"contains([{', '.join(map(literal, sorted(spellings)))}], lower(trim({expression})))"
+    joined = literal("\n" + "\n".join(sorted(spellings)) + "\n")  # binds far sooner than a list
+    return f"contains({joined}, '\n' || lower(trim({expression})) || '\n')"
 
 
 def first_line(error: Exception) -> str:
@@ -99,11 +102,11 @@ def _fetch(connection: Connection, table: str, forms: dict[str, str]) -> dict[st
     if typed := [column for column, form in forms.items() if form in ("typed", "real")]:
         arrays = connection.execute(f"select {', '.join(typed)} from {table}").fetchnumpy()
         cells = {column: Typed.of(np.asanyarray(arrays[column])) for column in typed}
+    rows = len(connection.table(table))
     # Text comes a column at a time, so that only one column's strings exist at once.
     for column, form in forms.items():
         if form == "text":
-            query = f"select coalesce({column}, '') from {table}"
-            cells[column] = Text.of(_array(connection, query).tolist())
+            cells[column] = _text(connection, table, column, rows)
         elif form == "vector":
             cells[column] = _vectors(connection, table, column)
     return {column: cells.get(column) or Opaque(form) for column, form in forms.items()}
@@ -111,6 +114,21 @@ def _fetch(connection: Connection, table: str, forms: dict[str, str]) -> dict[st
 
 def _array(connection: Connection, query: str) -> Any:
     return next(iter(connection.execute(query).fetchnumpy().values()))
+
+
+def _text(connection: Connection, table: str, column: str, rows: int) -> Text:
+    cells = f"select coalesce({column}, '') as cell, rowid as place from {table}"
+    if rows < _MANY_ROWS:
+        return Text.of(_array(connection, f"select cell from ({cells})").tolist())
+    distinct = f"select cell, min(place) as first from ({cells}) group by cell"
+    connection.execute(f"create or replace table levels as {distinct} order by first")
+    levels = _array(connection, "select cell from levels").tolist()
+    codes = np.arange(rows, dtype=np.int32)
+    if len(levels) < rows:
+        query = f"select place, levels.rowid as code from ({cells}) join levels using (cell)"
+        joined = connection.execute(query).fetchnumpy()
+        codes[joined["place"]] = joined["code"]
+    return Text(codes, levels)
 
 
 def _vectors(connection: Connection, table: str, column: str) -> Cells:

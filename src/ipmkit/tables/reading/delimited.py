@@ -134,11 +134,8 @@ def _row_flags(named: int, width: int) -> list[Field]:
     """Whether a row is empty, is short, and has cells past the header's."""
 
     def any_filled(columns: range) -> str:
-        return (
-            "case "
-            + " ".join(f"when trim(c{j}) <> '' then true" for j in columns)
-            + " else false end"
-        )
+        branches = " ".join(f"when trim(c{j}) <> '' then true" for j in columns)
+        return f"case {branches} else false end"
 
     flags = (
         f"not {any_filled(range(width))}",

@@ -19,6 +19,8 @@ JUDGED_LINES = 60
 UNSPLIT = "\x1f"
 """The delimiter of a file with one column, whose commas must stay in their cells."""
 
+_SPACED_NUMBERS = re.compile(rf"(?:(?:{PLAIN['.'].strip(' *')}|nan)(?: |$)){{2,}}+")
+
 
 @dataclass(frozen=True)
 class Row:
@@ -41,7 +43,7 @@ class Dialect:
         )
         rows, line = [], 1
         for cells in reader:
-            rows.append(Row(line, [cell.strip() for cell in cells]))
+            rows.append(Row(line, list(map(str.strip, cells))))
             line = reader.line_num + 1
         return rows
 
@@ -56,6 +58,8 @@ def find_dialect(
     connection: Connection, lines: list[str], scratch: Path, options: ReadOptions
 ) -> Dialect:
     judged = lines[max((options.header_line or 1) - 1, 0) :][:JUDGED_LINES]
+    if sum(map(len, judged)) > HEAD_CHARACTERS:  # of a very wide file, fewer lines tell as much
+        judged = judged[: JUDGED_LINES // 5]
     sniffed = _sniff(connection, judged, scratch / "head")
     if options.delimiter is not None:
         return Dialect(options.delimiter, sniffed.escape)
@@ -72,9 +76,7 @@ def find_dialect(
 
     delimiter = max(dict.fromkeys(sniffed.delimiter.strip(",") + ";\t|,"), key=evenly_split)
     filled = [line.strip() for line in judged if line.strip()]
-    if all(
-        re.fullmatch(rf"(?:(?:{PLAIN['.'].strip(' *')}|nan)(?: |$)){{2,}}", each) for each in filled
-    ):
+    if all(map(_SPACED_NUMBERS.fullmatch, filled)):
         return Dialect(" ")
     if delimiter == "," and _lone_numbers(filled, options.decimal):
         return Dialect(UNSPLIT)
@@ -82,9 +84,6 @@ def find_dialect(
 
 
 def _sniff(connection: Connection, lines: list[str], sample: Path) -> Dialect:
-    # The start of a very wide line tells as much as all of it, and far sooner.
-    if sum(map(len, lines)) > HEAD_CHARACTERS:
-        lines = lines[:5]
     sample.write_text("".join(lines), encoding="utf-8", newline="\n")
     try:
         [(delimiter, escape)] = connection.execute(

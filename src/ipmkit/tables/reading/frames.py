@@ -93,11 +93,11 @@ def read_array(data: Any, name: str) -> Table:
     return Table(name, columns, np.arange(len(next(iter(arrays.values())))))
 
 
-def read_npy(path: Path, name: str) -> Table:
+def mapped_array(path: Path, name: str) -> NDArray[Any]:
     try:
-        values = np.load(path, allow_pickle=False, mmap_mode="r")
+        array: NDArray[Any] = np.load(path, allow_pickle=False, mmap_mode="r")
     except (ValueError, EOFError) as error:
         pickled = "objects" in str(error).lower()
         cause = "it holds pickled objects, which are never loaded" if pickled else error
         raise ValueError(f"{name} could not be read: {cause}") from None
-    return read_array(np.array(values, order="F"), name)
+    return array

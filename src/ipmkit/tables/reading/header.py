@@ -123,8 +123,12 @@ def _is_data(row: Row, columns: _Columns, rows: int) -> bool:
 
 
 def _is_second_header(row: Row, columns: _Columns) -> bool:
+    """Units or sub-titles: words over the numbers, and nothing that looks like data."""
     like, unlike = columns.votes(row)
-    filled = sum(map(bool, row.cells))
+    filled = [j for j, cell in enumerate(row.cells) if cell]
+    if like or not unlike:
+        return False
+    if not columns.figures.intersection(filled):
+        return unlike >= 3
     bracketed = any(re.fullmatch(r"[(\[]\D.*[)\]]", cell) for cell in row.cells)
-    alone = filled == 1 < columns.used - 1
-    return like == 0 and unlike >= (1 if bracketed or alone else 2)
+    return bracketed or unlike >= min(2, len(filled))

@@ -22,7 +22,7 @@ from ipmkit.tables.reading.database import (
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request
 from ipmkit.tables.reading.spelling import missing_spellings
-from ipmkit.tables.reading.table import Table, Typed, column_names, name_key
+from ipmkit.tables.reading.table import Table, Typed, column_names, listed, name_key
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -30,7 +30,7 @@ SUFFIXES = (".parquet", ".parq", ".pq")
 def read_parquet(
     connection: Connection, path: Path, name: str, options: ReadOptions, request: Request
 ) -> Table:
-    files, notes = _listed(path, name) if path.is_dir() else ([path], [])
+    files, notes = _files_in(path, name) if path.is_dir() else ([path], [])
     try:
         return _read(connection, path, files, name, options, request).noting(*notes)
     except (duckdb.Error, UnicodeDecodeError) as error:
@@ -39,7 +39,7 @@ def read_parquet(
         raise _culprit(connection, files, name, error) from None
 
 
-def _listed(folder: Path, name: str) -> tuple[list[Path], list[str]]:
+def _files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
     """Writers keep their own records under names that start with "." or "_"."""
     found = [
         file
@@ -53,8 +53,10 @@ def _listed(folder: Path, name: str) -> tuple[list[Path], list[str]]:
     if (folder / "_delta_log").exists():
         raise ValueError(f"{name} is a Delta table, whose folder keeps old rows too; export it")
     others = sorted(set(found) - set(files))
+    if not others:
+        return files, []
     return files, [
-        f"left out {len(others)} other files, such as {each.name!r}" for each in others[:1]
+        f"left out the files that are not Parquet: {listed([e.name for e in others], 3)}"
     ]
 
 
@@ -90,9 +92,7 @@ def _read(
     rows, condition = sum(counts), "true"
     if request.rows_with is not None:
         condition = _sharing(connection, source, place, chosen, *request.rows_with)
-        [(rows,)] = connection.execute(
-            f"select count(*) from {source} where {condition}"
-        ).fetchall()
+        rows = len(connection.sql(f"from {source} where {condition}"))
     source += f" where {condition}"
 
     size = rows

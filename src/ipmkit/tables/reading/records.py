@@ -1,5 +1,6 @@
 """JSON Lines, and JSON arrays of records."""
 
+import json
 import re
 
 import duckdb
@@ -7,7 +8,9 @@ import numpy as np
 
 from ipmkit.tables.reading.database import Connection, fields, file_literal, first_line, store
 from ipmkit.tables.reading.decoding import Decoded
-from ipmkit.tables.reading.table import Table, column_names
+from ipmkit.tables.reading.table import Table, column_names, quoted
+
+_NOT_SPACE = re.compile(r"\S")
 
 
 def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
@@ -20,7 +23,7 @@ def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
     try:
         connection.execute(f"create table records as from {source}")
     except duckdb.Error as error:
-        cause = re.sub(r' in file ".*?"', "", first_line(error))
+        cause = _syntax_error(decoded) or re.sub(r' in file ".*?"', "", first_line(error))
         raise ValueError(f"{name} is not JSON Lines or an array of records: {cause}") from None
     relation = connection.table("records")
     rows = len(relation)
@@ -34,3 +37,16 @@ def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
     columns = dict(zip(names, store(connection, chosen, "records"), strict=True))
     unit = "line" if rows == decoded.lines else "record"
     return Table(name, columns, np.arange(1, rows + 1), unit).noting(*decoded.notes)
+
+
+def _syntax_error(decoded: Decoded) -> str | None:
+    """DuckDB does not give the line."""
+    text, decoder, position = decoded.path.read_text("utf-8"), json.JSONDecoder(), 0
+    try:
+        while following := _NOT_SPACE.search(text, position):
+            position = decoder.raw_decode(text, following.start())[1]
+    except json.JSONDecodeError as error:
+        return f"line {error.lineno}: {error.msg.lower()} at {quoted(text[error.pos :][:20])}"
+    except RecursionError:
+        return "it is nested too deeply"
+    return None

@@ -6,12 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ipmkit.measures.numbers import is_frame
-from ipmkit.tables.reading.frames import read_array, read_frame, read_npy
+from ipmkit.tables.reading.frames import mapped_array, read_array, read_frame
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request
 from ipmkit.tables.reading.table import Table
 
+_NPY_MARK = b"\x93NUMPY"
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -37,6 +41,15 @@ def read_table(
         return _read_path(path, name, scratch, options, request, threads)
 
 
+def mapped_numbers(name: str) -> NDArray[Any] | None:
+    """The memory map of a .npy file of numbers; None for any other source."""
+    path = Path(name)
+    if not path.is_file() or not _start(path).startswith(_NPY_MARK):
+        return None
+    array = mapped_array(path, name)
+    return array if array.dtype.kind in "iuf" else None
+
+
 def _read_path(
     path: Path,
     name: str,
@@ -47,8 +60,8 @@ def _read_path(
 ) -> Table:
     """The first bytes tell the format, since names are often wrong."""
     start = b"PAR1" if path.is_dir() else _start(path)
-    if start.startswith(b"\x93NUMPY"):
-        return read_npy(path, name)
+    if start.startswith(_NPY_MARK):
+        return read_array(np.array(mapped_array(path, name), order="F"), name)
     if start.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
         raise ValueError(f"{name} is a pickle, which is never loaded; save it as Parquet or CSV")
 

@@ -34,6 +34,11 @@ PLAIN = {
 EITHER_MARK = r"[1-9]\d{0,2}[.,]\d{3}"
 """A number such as 1.234, whose mark may be decimal or may stand for thousands."""
 
+WHICH_MARK = (
+    "whose mark may be decimal or may stand for thousands; "
+    "give the decimal mark with --decimal . or --decimal ,"
+)
+
 _TELLING = {
     mark: re.compile(
         rf"^[-+−($€£ ]*(?=.*\d[.,]\d)(?!{EITHER_MARK}(?![\d.,eE])){numeral}[^\d.,\n]{{0,6}}$", re.M

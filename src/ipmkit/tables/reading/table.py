@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -25,19 +26,17 @@ class Text:
     def of(cls, cells: Sequence[str | None]) -> Self:
         positions = dict.fromkeys(cells, 0)
         levels = list(positions)
-        positions.update(zip(levels, range(len(levels)), strict=True))
-        codes = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
+        codes = np.arange(len(cells), dtype=np.int32)
+        if len(levels) < len(cells):
+            positions.update(zip(levels, range(len(levels)), strict=True))
+            codes = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
         return cls(codes, [level or "" for level in levels])
 
     def take(self, rows: Integers) -> "Text":
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.levels)) > 0
-        levels = [self.levels[level] for level in np.flatnonzero(used).tolist()]
+        levels = list(compress(self.levels, used.tolist()))
         return Text((np.cumsum(used, dtype=np.int32) - 1)[codes], levels)
-
-    @property
-    def counts(self) -> Integers:
-        return np.bincount(self.codes, minlength=len(self.levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,3 +126,8 @@ def column_names(given: Iterable[object], source: str) -> list[str]:
 def quoted(cell: str) -> str:
     """A user's text, made short and printable for a message."""
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    return ", ".join(map(quoted, names[:most])) + more

@@ -1,6 +1,8 @@
 """One sheet of a workbook, as CSV: titles, totals and typed-in numbers are then read one way."""
 
 import csv
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from ipmkit.tables.reading.database import Connection
 from ipmkit.tables.reading.decoding import decode
 from ipmkit.tables.reading.delimited import read_delimited
 from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.spelling import EITHER_MARK, WHICH_MARK, decimal_mark
 from ipmkit.tables.reading.table import Table
 
 
@@ -18,29 +21,42 @@ def read_workbook(
 ) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheets = workbook.sheet_names
-            if options.sheet is not None and options.sheet not in sheets:
-                raise ValueError(f"{name} has no sheet {options.sheet!r}; its sheets are {sheets}")
-            candidates = sheets if options.sheet is None else [options.sheet]
-            filled = (each for each in map(workbook.get_sheet_by_name, candidates) if each.height)
-            sheet = next(filled, None)
-            if sheet is None:
+            titles = workbook.sheet_names
+            if options.sheet is not None and options.sheet not in titles:
+                raise ValueError(f"{name} has no sheet {options.sheet!r}; its sheets are {titles}")
+            candidates = titles if options.sheet is None else [options.sheet]
+            sheets = [workbook.get_sheet_by_name(each) for each in candidates]
+            largest = max((each.height * each.width for each in sheets), default=0)
+            if largest == 0:
                 raise ValueError(f"{name} is empty")
+            # A cover sheet is small beside the data.
+            sheet = next(each for each in sheets if 5 * each.height * each.width >= largest)
             rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(f"{name} is not a workbook that can be read: {error}") from None
+    mark = options.decimal or _typed_mark(rows, name)
     with (scratch / "sheet").open("w", encoding="utf-8", newline="") as text:
-        csv.writer(text, lineterminator="\n").writerows(map(_written, row) for row in rows)
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerows([_written(cell, mark) for cell in row] for row in rows)
     decoded = decode(scratch / "sheet", name, scratch / "text", "utf-8")
-    # A sheet's true numbers have points here, whatever mark its typed-in ones have.
-    table = read_delimited(connection, decoded, name, replace(options, delimiter=",", decimal="."))
-    table = replace(table, unit="row", decimal=None)
-    if len(candidates) > 1:
-        return table.noting(f"read sheet {sheet.name!r} of {len(sheets)} (--sheet picks another)")
-    return table
+    table = read_delimited(connection, decoded, name, replace(options, delimiter=",", decimal=mark))
+    if len(sheets) > 1:
+        table = table.noting(f"read sheet {sheet.name!r} of {len(sheets)} (--sheet picks another)")
+    return replace(table, unit="row")
 
 
-def _written(cell: object) -> object:
+def _typed_mark(rows: Sequence[Sequence[object]], name: str) -> str:
+    """The decimal mark of numbers that the sheet holds as text."""
+    texts = dict.fromkeys(cell for row in rows for cell in row if isinstance(cell, str))
+    mark = decimal_mark(texts)
+    doubt = None if mark else next(filter(re.compile(f"-?{EITHER_MARK}").fullmatch, texts), None)
+    if doubt is not None:
+        row = next(number for number, row in enumerate(rows, 1) if doubt in row)
+        raise ValueError(f"{name} has the text {doubt!r} on row {row}, {WHICH_MARK}")
+    return mark or "."
+
+
+def _written(cell: object, mark: str) -> object:
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
+        return int(cell) if cell.is_integer() and abs(cell) < 1e18 else str(cell).replace(".", mark)
     return " ".join(cell.splitlines()) if isinstance(cell, str) else cell

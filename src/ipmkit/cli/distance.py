@@ -1,0 +1,129 @@
+"""``ipmkit distance``: one distance between the rows of two files."""
+
+import json
+import sys
+from collections.abc import Container
+from inspect import signature
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ipmkit.cli import reading_options as reading
+from ipmkit.distances.registry import EVERY, by_name, checked_name
+from ipmkit.runtime.text import printable
+
+if TYPE_CHECKING:
+    from ipmkit.tables.columns.points import Points
+
+
+def _option(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar)
+
+
+def distance(
+    a: Annotated[str, typer.Argument(help="A table or .npy file, one row a point.")],
+    b: Annotated[str, typer.Argument(help="Another, with the same columns.")],
+    metric: Annotated[str, _option(help=", ".join(EVERY) + ".", metavar="NAME")] = "mmd",
+    columns: Annotated[
+        list[str] | None, _option(help="Use only these columns.", metavar="A,B")
+    ] = None,
+    ignore: Annotated[list[str] | None, _option(help="Leave these out.", metavar="A,B")] = None,
+    kernel: Annotated[
+        str | None, _option(help="For mmd; gaussian unless given.", metavar="NAME")
+    ] = None,
+    bandwidth: Annotated[
+        str | None, _option(help="For mmd: median, a number, or one a column.", metavar="B")
+    ] = None,
+    bins: Annotated[
+        str | None,
+        _option(help="For total_variation and divergences: a count, or edges.", metavar="N|0,1,5"),
+    ] = None,
+    ground: Annotated[
+        str | None,
+        _option(help="For wasserstein: euclidean, manhattan, chebyshev, angular.", metavar="NAME"),
+    ] = None,
+    norm: Annotated[str | None, _option(help="For dudley: sum or max.", metavar="NAME")] = None,
+    scale: Annotated[float | None, _option(help="For dudley: the unit.", metavar="S")] = None,
+    directions: Annotated[
+        int | None, _option(help="For sliced_wasserstein: how many lines.", metavar="N")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds those lines.", metavar="N")] = 0,
+    threads: Annotated[int | None, _option(help="All cores unless given.", metavar="N")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print strict JSON.")] = False,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    delimiter: reading.Delimiter = None,
+    encoding: reading.Encoding = None,
+    header_line: reading.HeaderLine = None,
+    sheet: reading.Sheet = None,
+    missing: reading.Missing = None,
+) -> None:
+    """Measure one distance between the rows of two files."""
+    from ipmkit.tables.columns.points import read_points
+    from ipmkit.tables.columns.selection import Selection
+    from ipmkit.tables.reading.options import ReadOptions
+
+    metric = checked_name(metric.lower().replace("-", "_"), "--metric")
+    function = by_name(metric)
+    accepted = signature(function).parameters
+    keywords = _keywords(
+        metric,
+        accepted,
+        kernel=kernel,
+        bandwidth=bandwidth if bandwidth == "median" else _numbers(bandwidth, "--bandwidth"),
+        bins=int(bins) if bins and bins.isdecimal() else _numbers(bins, "--bins"),
+        metric=ground,
+        norm=norm,
+        scale=scale,
+        directions=directions,
+    )
+    always = {"rng": seed, "threads": threads}
+    keywords |= {key: value for key, value in always.items() if key in accepted}
+    points = read_points(
+        (a, b),
+        Selection(columns or (), ignore or ()),
+        ReadOptions(decimal, date_order, delimiter, encoding, header_line, sheet, missing or ()),
+        labels="bins" in accepted and bins is None,
+        threads=threads,
+    )
+    for note in points.notes:
+        print(f"note: {printable(note)}", file=sys.stderr)
+    if metric == "kolmogorov" and points.samples[0].shape[1] > 1:
+        raise ValueError("kolmogorov takes one column of numbers; choose it with --columns")
+    samples = [each[:, 0] if each.shape[1] == 1 else each for each in points.samples]
+    figures = function(*samples, **keywords).to_dict()
+    print(json.dumps(figures, allow_nan=False) if as_json else _summary(figures, points))
+
+
+def _keywords(name: str, accepted: Container[str], /, **given: object) -> dict[str, Any]:
+    """The options that were given. One that this distance would ignore is a mistake."""
+    keywords = {key: value for key, value in given.items() if value is not None}
+    for key in keywords:
+        if key not in accepted:
+            raise ValueError(f"--{'ground' if key == 'metric' else key} does not apply to {name}")
+    return keywords
+
+
+def _numbers(text: str | None, option: str) -> float | list[float] | None:
+    if text is None:
+        return None
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"{option} takes numbers, parted by commas, not {text!r}") from None
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
+def _summary(figures: dict[str, Any], points: "Points") -> str:
+    from ipmkit.distances.result import readable
+    from ipmkit.tables.reading.table import listed
+
+    lines = {
+        figures["name"]: figures["value"],
+        **{key: value for key, value in figures.items() if key not in ("name", "value")},
+        "rows": " and ".join(f"{len(sample):,}" for sample in points.samples),
+    }
+    if points.columns:
+        lines["columns"] = listed(points.columns)
+    width = max(map(len, lines)) + 2
+    return "\n".join(f"{key:{width}}{printable(readable(value))}" for key, value in lines.items())

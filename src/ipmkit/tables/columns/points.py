@@ -1,0 +1,164 @@
+"""Two tables as the two samples that one distance takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.measures.numbers import read_numbers
+from ipmkit.runtime.types import Booleans
+from ipmkit.tables.columns.content import Raw, read_content
+from ipmkit.tables.columns.kinds import shared_kind
+from ipmkit.tables.columns.labels import as_labels
+from ipmkit.tables.columns.names import find_columns, match_columns
+from ipmkit.tables.columns.paired import Column, Mismatch
+from ipmkit.tables.columns.roles import find_role, named_as_number
+from ipmkit.tables.columns.selection import Selection
+from ipmkit.tables.columns.sides import read_sides
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.source import mapped_numbers
+from ipmkit.tables.reading.table import Table, Typed, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    samples: tuple[NDArray[Any], NDArray[Any]]
+    """(rows, dimension) numbers, or labels."""
+    columns: tuple[str, ...]
+    notes: tuple[str, ...]
+    """Every row and column that was left out is among these."""
+
+
+def read_points(
+    sources: tuple[str, str],
+    selection: Selection,
+    options: ReadOptions,
+    *,
+    labels: bool,
+    threads: int | None = None,
+) -> Points:
+    """The complete rows of the chosen columns, or of all that hold numbers or, if asked, labels."""
+    if not (selection.columns or selection.ignore or options.missing):
+        first, second = map(mapped_numbers, sources)
+        if first is not None and second is not None:
+            # Two arrays need no copy, so they may be larger than memory.
+            checked = read_numbers(first, sources[0]), read_numbers(second, sources[1])
+            return Points((checked[0].values, checked[1].values), (), ())
+    tables = read_sides(sources, selection, options, None, threads)
+    names = match_columns(tables)
+    chosen = find_columns(selection.columns, names, "--columns")
+    ignored = set(find_columns(selection.ignore, names, "--ignore"))
+    notes = [*tables[0].notes, *tables[1].notes]
+    sizes = [len(table.places) for table in tables]
+    columns, left_out, single = [], [], True
+    for name in dict.fromkeys(chosen or names):
+        if name in ignored:
+            continue
+        raws = [
+            Raw.of(table, own, options)
+            for table, own in zip(tables, names[name], strict=True)
+            if own is not None
+        ]
+        column = _column(name, raws, options, notes, labels, named=bool(chosen))
+        if column is None or (not chosen and len(names) > 1 and _only_names_rows(column, sizes)):
+            left_out.append(name)
+            continue
+        columns.append(column)
+        single &= all(isinstance(r.cells, Typed) and r.cells.values.dtype == "f4" for r in raws)
+    if not columns:
+        hint = "" if labels else "; labels suit total_variation and the divergences, without --bins"
+        raise ValueError(f"no column to measure among {listed(left_out or list(names))}{hint}")
+    if left_out:
+        wanted = "numbers or labels" if labels else "numbers"
+        notes.append(
+            f"left out the columns that hold no {wanted}, or only name the rows: "
+            f"{listed(left_out, 30)} (--columns chooses)"
+        )
+    incomplete = np.logical_or.reduce([column.missing for column in columns])
+    notes += _dropped_rows(tables, columns, incomplete)
+    points = _stacked(columns, single)
+    if incomplete.any():
+        points = points[~incomplete]
+    first, second = np.split(points, [np.count_nonzero(~incomplete[: sizes[0]])])
+    return Points((first, second), tuple(column.name for column in columns), tuple(notes))
+
+
+def _column(
+    name: str, raws: list[Raw], options: ReadOptions, notes: list[str], labels: bool, named: bool
+) -> Column | None:
+    """None for a column that nobody named and that the distance has no use for."""
+    contents = [read_content(raw, options) for raw in raws]
+    kinds = {content.kind for content in contents}
+    usable = {"number", "vector"} | ({"category", "boolean"} if labels else set())
+    if not named and (not kinds & usable or (len(raws) == 1 and name == "Unnamed: 0")):
+        return None
+    if len(raws) == 1:
+        raise ValueError(raws[0].note("is not in the other table; use --ignore or --columns"))
+    for content in contents:
+        if content.kind == "empty":
+            raise ValueError(content.raw.note("has no values; use --ignore or --columns"))
+        if len(rows := content.infinite):
+            raise ValueError(content.raw.note(f"has infinity on {content.raw.table.where(rows)}"))
+    column = shared_kind(name, contents, options, notes)
+    if isinstance(column, Mismatch):
+        raise ValueError(f"column {quoted(name)} differs in kind. {column.sentence}")
+    if column is None and labels and not any(raw.opaque for raw in raws):
+        column, merged = as_labels(name, raws)
+        notes += merged
+    if column is None and named:
+        words = next((each for each in contents if len(each.words)), contents[0])
+        row = np.append(words.words, 0)[:1]
+        raise ValueError(
+            words.raw.note(f"holds labels, such as {quoted(words.raw.cell(int(row[0])))} on ")
+            + f"{words.raw.table.where(row)}, and this distance needs numbers"
+        )
+    return column
+
+
+def _only_names_rows(column: Column, sizes: Sequence[int]) -> bool:
+    """Evenly spaced numbers may well be the points meant, so their name must agree."""
+    if column.kind != "category" and not named_as_number(column.name):
+        return False
+    return find_role(column, sizes) is not None
+
+
+def _dropped_rows(
+    tables: Sequence[Table], columns: Sequence[Column], incomplete: Booleans
+) -> list[str]:
+    notes, start = [], 0
+    for table in tables:
+        part = slice(start, start := start + len(table.places))
+        if len(rows := np.flatnonzero(incomplete[part])):
+            gaps = {column.name: column.missing[part].sum() for column in columns}
+            worst = listed(sorted(filter(gaps.get, gaps), key=lambda name: -gaps[name]), 4)
+            if len(rows) == len(table.places):
+                raise ValueError(
+                    f"every row of {table.name} has a missing value, most of all in {worst}; "
+                    "use --ignore or --columns"
+                )
+            notes.append(
+                f"{table.name}: left out {len(rows):,} of {len(table.places):,} rows for missing "
+                f"values (NaN) in {worst}: {table.where(rows)}"
+            )
+    return notes
+
+
+def _stacked(columns: Sequence[Column], single: bool) -> NDArray[Any]:
+    if all(column.kind != "category" for column in columns):
+        blocks = [np.atleast_2d(column.values.T) for column in columns]
+        return np.concatenate(blocks, dtype=np.float32 if single else np.float64).T
+    blocks = []
+    for column in columns:
+        if column.levels:
+            blocks.append(np.array(column.levels)[column.values])
+            continue
+        if column.kind == "vector" or (column.values % 1 > 0).any():
+            raise ValueError(
+                f"column {quoted(column.name)} holds fractions, which need --bins; "
+                "or choose the columns of labels with --columns"
+            )
+        distinct, codes = np.unique(column.values, return_inverse=True)
+        blocks.append(np.array([column.text(value) for value in distinct])[codes])
+    return np.column_stack(blocks)
