@@ -20,9 +20,11 @@ LINE = Space(1)
 
 def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> list[Measure]:
     """Check the inputs and put them in one space. Measures made here before pass straight on."""
-    if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
-        named_inputs = zip(inputs, names, strict=False)
-        return [Sample(each[:, None].copy(), None, LINE, name) for each, name in named_inputs]
+    vectors = list(map(_plain_vector, inputs, names))
+    if (
+        len(vectors) == len(inputs) and None not in vectors
+    ):  # the general route would dwarf a small job on the line
+        return cast(list[Measure], vectors)
     if all(isinstance(each, Sample | Law) for each in inputs):
         return list(inputs)
     read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
@@ -57,9 +59,13 @@ def as_samples(
     return cast(list[Sample], measures)
 
 
-def _is_plain_vector(data: Distribution) -> bool:
-    plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64
-    return plain and np.count_nonzero(np.isfinite(data)) == len(data) > 0
+def _plain_vector(data: Distribution, name: str) -> Sample | None:
+    """The sample for a vector of finite doubles, which needs no further reading."""
+    points, weights = (data.points, data.weights) if isinstance(data, Discrete) else (data, None)
+    plain = type(points) is np.ndarray and points.ndim == 1 and points.dtype == np.float64
+    if plain and np.count_nonzero(np.isfinite(points)) == len(points) > 0:
+        return _weighted(points[:, None].copy(), weights, LINE, name)
+    return None
 
 
 def refuse_weights(given: Distribution, name: str) -> None:

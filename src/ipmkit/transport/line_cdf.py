@@ -1,66 +1,87 @@
 """One sample's CDF, held so that both tails keep their digits, and the gap between two."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.transport.line_sorting import ascending, ascending_with
 
-WEIGHT_ROUNDING = 4 * np.finfo(float).eps
+WEIGHT_ROUNDING = 4 * 2.0**-52
 """Sums of weights that agree to this share differ only by how they were normalised."""
 TICK = 2.0**-60
+BLOCK = 2**15
+"""Points of one side that are handled at a time, so that the work stays in the cache."""
+
+
+def wrapped_sums(weights: Floats) -> tuple[Floats, int]:
+    """The sums of the first 0, 1, 2, ... weights, less 1 once past the median row; and that row.
+
+    Each is summed from its nearer end, and with no drift from rounding.
+    """
+    ticks = (weights * (1 / TICK)).astype(np.int64)  # these add up exactly, and leave little over
+    rest = weights - ticks * TICK
+    ticks.cumsum(out=ticks)
+    median = int(ticks.searchsorted(ticks[-1] // 2, "right"))
+    ticks[median:] -= ticks[-1]
+    sums = np.zeros(len(weights) + 1)
+    np.multiply(ticks, TICK, out=sums[1:])
+    sums[1 : median + 1] += rest[:median].cumsum()
+    sums[-2:median:-1] -= rest[:median:-1].cumsum()
+    return sums, median
 
 
 def running_sum(weights: Floats) -> Floats:
-    """The sums of the first 0, 1, 2, ... weights, with no drift from rounding."""
-    ticks = (weights / TICK).astype(np.int64)  # these add up exactly, and leave little over
-    sums = np.zeros(len(weights) + 1)
-    np.cumsum(weights - ticks * TICK, out=sums[1:])
-    sums[1:] += ticks.cumsum(out=ticks) * TICK
+    """The same sums, rising all the way to 1."""
+    sums, median = wrapped_sums(weights)
+    sums[median + 1 :] += 1
     return sums
 
 
-@dataclass(frozen=True, eq=False)
-class Cdf:
+class Cdf(NamedTuple):
     """Points in rising order with their weights, or None where those are equal."""
 
     points: Floats
     weights: Floats | None
+    median_row: int
+    sums: Floats | None
 
-    def __len__(self) -> int:
-        return len(self.points)
+    @classmethod
+    def of(cls, points: Floats, weights: Floats | None) -> "Cdf":
+        if weights is None:
+            return cls(ascending(points), None, len(points) // 2, None)
+        points, weights = ascending_with(points, weights)
+        sums, median_row = wrapped_sums(weights)
+        return cls(points, weights, median_row, sums)
 
-    @cached_property
-    def median_row(self) -> int:
-        """The point at which the CDF passes one half."""
-        if self.weights is None:
-            return len(self) // 2
-        ticks = (self.weights / TICK).astype(np.int64)
-        return int(ticks.cumsum(out=ticks).searchsorted(ticks[-1] // 2, "right"))
-
-    @cached_property
+    @property
     def wrapped(self) -> Floats:
-        """The CDF after 0, 1, 2, ... points, less 1 once past the median row."""
-        if self.weights is None:
-            counts = np.arange(len(self) + 1.0)
-            counts[self.median_row + 1 :] -= len(self)
-            return counts / len(self)
-        head, tail = self.weights[: self.median_row], self.weights[self.median_row + 1 :]
-        return np.concatenate((running_sum(head), -running_sum(tail[::-1])[::-1]))
+        return self.after(np.arange(len(self.points) + 1))
+
+    def after(self, counts: Integers) -> Floats:
+        """The CDF after so many points, less 1 once past the median row."""
+        if self.sums is None:
+            return (counts - len(self.points) * (counts > self.median_row)) / len(self.points)
+        return self.sums.take(counts)
 
     def mean_distance(self) -> float:
         """E|X - X'|, which is twice the integral of F (1 - F)."""
-        tails = np.abs(self.wrapped[1:-1])
-        return 2 * float((tails * (1 - tails) * np.diff(self.points)).sum())
+        n, total = len(self.points), 0.0
+        for start in range(1, n, BLOCK):
+            stop = min(start + BLOCK, n)
+            tails = np.abs(self.after(np.arange(start, stop)))
+            total += (tails * (1 - tails) * np.diff(self.points[start - 1 : stop])).sum()
+        return 2 * float(total)
 
 
 def gaps_after(p: Cdf, q: Cdf, p_counts: Integers, q_counts: Integers) -> Floats:
     """F - G after so many points of each: exactly 0 where the two agree."""
     if p.weights is None and q.weights is None:
-        return (p_counts * len(q) - q_counts * len(p)) / (len(p) * len(q))
-    ours, theirs = p.wrapped.take(p_counts), q.wrapped.take(q_counts)
+        n, m = len(p.points), len(q.points)
+        return (p_counts * m - q_counts * n) / (n * m)
+    ours, theirs = p.after(p_counts), q.after(q_counts)
     gaps = ours - theirs
     gaps += (p_counts > p.median_row).view(np.int8) - (q_counts > q.median_row).view(np.int8)
-    gaps[np.abs(gaps) <= WEIGHT_ROUNDING * (np.abs(ours) + np.abs(theirs))] = 0
+    # Where the gap is this small, the two sums are of one size.
+    gaps[np.abs(gaps) <= 2 * WEIGHT_ROUNDING * np.abs(ours)] = 0
     return gaps

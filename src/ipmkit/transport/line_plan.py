@@ -3,7 +3,7 @@
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_cdf import WEIGHT_ROUNDING, running_sum
+from ipmkit.transport.line_cdf import WEIGHT_ROUNDING, wrapped_sums
 from ipmkit.transport.line_sorting import ascending_with, located
 
 
@@ -12,29 +12,24 @@ def monotone_plan(
 ) -> tuple[Integers, Integers, Floats]:
     """Rows of x, rows of y and the mass between them. A pair may be listed twice."""
     x_rows, y_rows = (ascending_with(each, np.arange(len(each)))[1] for each in (x, y))
+    (x_sums, x_median), (y_sums, y_median) = map(wrapped_sums, (x_masses[x_rows], y_masses[y_rows]))
     # Each half is paired from its own end, so that a far tail of tiny mass keeps its digits.
-    lower, upper = (
-        _first_half(x_rows[::way], x_masses, y_rows[::way], y_masses) for way in (1, -1)
-    )
+    lower = _half(x_rows, x_sums[: x_median + 1], y_rows, y_sums[: y_median + 1])
+    upper = _half(x_rows[::-1], -x_sums[:x_median:-1], y_rows[::-1], -y_sums[:y_median:-1])
     sources, targets, masses = map(np.concatenate, zip(lower, upper, strict=True))
     return sources, targets, masses
 
 
-def _first_half(
-    x_rows: Integers, x_masses: Floats, y_rows: Integers, y_masses: Floats
+def _half(
+    x_rows: Integers, x_starts: Floats, y_rows: Integers, y_starts: Floats
 ) -> tuple[Integers, Integers, Floats]:
-    x_sums, y_sums = running_sum(x_masses[x_rows]), running_sum(y_masses[y_rows])
-    cuts = np.sort(
-        np.concatenate((x_sums[x_sums < 0.5], y_sums[y_sums < 0.5], [0.5])), kind="stable"
-    )
+    """Pair the first half of the mass, given the share at which each row starts."""
+    cuts = np.sort(np.concatenate((x_starts, y_starts, [0.5])), kind="stable")
     masses = np.diff(cuts)
     real = masses > 2 * WEIGHT_ROUNDING * cuts[1:]
     ends = cuts[1:][real]
-    return (
-        x_rows[x_sums.searchsorted(ends) - 1],
-        y_rows[y_sums.searchsorted(ends) - 1],
-        masses[real],
-    )
+    sources, targets = x_starts.searchsorted(ends) - 1, y_starts.searchsorted(ends) - 1
+    return x_rows[sources], y_rows[targets], masses[real]
 
 
 def capped_plan(

@@ -11,26 +11,15 @@ import numpy as np
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.capped import BestCap, PartialPlan
-from ipmkit.transport.line_cdf import Cdf, gaps_after
+from ipmkit.transport.line_cdf import BLOCK, Cdf, gaps_after
 from ipmkit.transport.line_gap import LineGap, Profile, Window
-from ipmkit.transport.line_sorting import LONG, ascending, ascending_with, merged
+from ipmkit.transport.line_sorting import LONG, merged
 from ipmkit.transport.line_steps import Steps
 
 if TYPE_CHECKING:
     from ipmkit.transport.line_capped import CappedSteps
 
 Outcome = TypeVar("Outcome")
-
-PIECE = 2**15
-"""Points of each side that are merged at a time, so that the work stays in the cache."""
-
-
-def _sorted(points: Floats, weights: Floats | None) -> Cdf:
-    if weights is None:
-        return Cdf(ascending(points), None)
-    cdf = Cdf(*ascending_with(points, weights))
-    _ = cdf.wrapped  # worked out here, on this side's own thread
-    return cdf
 
 
 class SampleGap(LineGap):
@@ -46,7 +35,7 @@ class SampleGap(LineGap):
     ) -> None:
         self._threads = threads if threads is None else thread_count(threads)
         self._long = max(len(x), len(y)) >= LONG
-        self.p, self.q = self._map(_sorted, [(x, x_weights), (y, y_weights)])
+        self.p, self.q = self._map(Cdf.of, [(x, x_weights), (y, y_weights)])
         self._low = float(min(self.p.points[0], self.q.points[0]))
         self._high = float(max(self.p.points[-1], self.q.points[-1]))
 
@@ -62,7 +51,7 @@ class SampleGap(LineGap):
         x, y = self.p.points, self.q.points
         if not self._long:
             return [read(self._piece(0, len(x), 0, len(y), self._high))]
-        cuts = np.unique(np.concatenate((x[::PIECE], y[::PIECE])))
+        cuts = np.unique(np.concatenate((x[::BLOCK], y[::BLOCK])))
         ends = [*cuts[1:], self._high]
         x_rows, y_rows = (pairwise([*each.searchsorted(cuts), len(each)]) for each in (x, y))
         tasks = [(*i, *j, end) for i, j, end in zip(x_rows, y_rows, ends, strict=True)]
@@ -118,18 +107,12 @@ class SampleGap(LineGap):
         # The same area in horizontal slices, which needs no merge.
         if not self._long:
             return float(np.abs(x - y).sum()) / len(x)
-        starts = range(0, len(x), PIECE)
-        return math.fsum(np.abs(x[i : i + PIECE] - y[i : i + PIECE]).sum() for i in starts) / len(x)
+        starts = range(0, len(x), BLOCK)
+        return math.fsum(np.abs(x[i : i + BLOCK] - y[i : i + BLOCK]).sum() for i in starts) / len(x)
 
     def squared_area(self) -> float:
         """The integral of (F - G)², which is half of the squared energy distance."""
         return self._integral(np.square)
-
-    def mean_distances(self) -> tuple[float, float, float]:
-        """E|X - X'|, E|Y - Y'| and E|X - Y|, each a sum of positive terms."""
-        between = self.squared_area()
-        within_p, within_q = self.p.mean_distance(), self.q.mean_distance()
-        return within_p, within_q, between + (within_p + within_q) / 2
 
     @property
     def _middle(self) -> float:
