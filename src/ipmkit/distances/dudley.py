@@ -17,6 +17,8 @@ from ipmkit.runtime.arguments import fraction, one_of, positive_number
 from ipmkit.runtime.types import Distribution
 from ipmkit.transport.capped import Bounded
 from ipmkit.transport.line_gap import LineGap
+from ipmkit.transport.line_plan import capped_plan
+from ipmkit.transport.line_sample import SampleGap
 from ipmkit.transport.metrics import Metric
 
 
@@ -88,7 +90,8 @@ def dudley(
         return dudley_result(p, q, best, clouds.judge, clouds.moves)
     gap = line_gap(p, q, threads)
     best = gap.bounded(norm, scale, height)
-    return dudley_result(p, q, best, partial(_line_judge, gap, p.space))
+    moves_at = partial(_line_moves, gap, p, q) if isinstance(gap, SampleGap) else None
+    return dudley_result(p, q, best, partial(_line_judge, gap, p.space), moves_at)
 
 
 def dudley_result(
@@ -117,3 +120,8 @@ def _scaled_judge(judge_at: Callable[[float], Judge], cap: float, slope: float) 
 
 def _line_judge(gap: LineGap, space: Space, cap: float) -> Judge:
     return PiecewiseLinear(gap.capped_profile(cap), space)
+
+
+def _line_moves(gap: SampleGap, p: Any, q: Any, cap: float) -> Moves:
+    sides = p.points[:, 0], p.masses, q.points[:, 0], q.masses
+    return capped_plan(*sides, gap.steps.knots, gap.unmoved(cap), cap)
