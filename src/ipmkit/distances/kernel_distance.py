@@ -180,5 +180,9 @@ def _with_a_density(
 
     p, q = map(tabulated, measures)
     squared, means, scores = kernel_gap(kernel, p, q, threads)
-    witness = partial(LawKernelWitness, kernel.name, scores, math.sqrt(squared), p.space)
+    atoms = next((each.points[:, 0] for each in (p, q) if isinstance(each, Sample)), np.empty(0))
+    size = max((abs(mean) for mean in means if math.isfinite(mean)), default=0.0)
+    witness = partial(
+        LawKernelWitness, kernel.name, scores, math.sqrt(squared), p.space, atoms, size
+    )
     return KernelDistance.of(name, kernel, measures, squared, means, witness)

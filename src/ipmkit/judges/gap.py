@@ -83,7 +83,8 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
         if isinstance(judge, Projected) and judge.space.dimension == measure.space.dimension:
             judge, measure = judge.judge, projected(measure, judge.direction)
         breakpoints = getattr(judge, "breakpoints", np.empty(0))
-        return expectation(partial(_scores, judge, name, measure.space), measure, breakpoints)
+        scorer = partial(_scores, judge, name, measure.space)
+        return expectation(scorer, measure, breakpoints, getattr(judge, "noise", 0.0))
     given = given.points if isinstance(given, Discrete) else given
     # Coordinates have lost the names of columns, and the last digits of huge integers.
     if is_frame(given) or (measure.space.origin is not None and not isinstance(given, Sample)):

@@ -53,6 +53,18 @@ class LawKernelWitness(Judge):
     difference: Callable[[Floats], Floats]
     norm: float
     space: Space
+    atoms: Floats
+    """Where on the line an input has point masses, around which the score bends sharply."""
+    size: float
+    """How large the kernel means are, and so their rounding."""
+
+    @property
+    def breakpoints(self) -> Floats:
+        return self.atoms
+
+    @property
+    def noise(self) -> float:
+        return 1e-13 * self.size / (self.norm or 1.0)
 
     def score(self, points: Floats) -> Floats:
         return self.difference(points) / self.norm if self.norm else np.zeros(len(points))

@@ -37,11 +37,11 @@ def wraps(measure: Measure, points: Floats) -> Floats:
     return passed / (sum(c.weight for c in parts) or 1.0)
 
 
-def exact_gap(p: Measure, q: Measure, points: Floats) -> Floats:
+def exact_gap(p: Measure, q: Measure, points: Floats, offsets: Floats | float = 0.0) -> Floats:
     """F - G from SciPy's own values, where a sample counts as nothing."""
     if close := close_normals(p, q):
-        return close.cdf_gap(points, 0.0)
-    ours, theirs = (wrapped_cdf(each, points, 0.0, points) for each in (p, q))
+        return close.cdf_gap(points, offsets)
+    ours, theirs = (wrapped_cdf(each, points, offsets, points) for each in (p, q))
     return (ours - theirs) + (wraps(p, points) - wraps(q, points))
 
 

@@ -25,8 +25,14 @@ FINE_STEP = 0.1
 """Panels are narrow, since nothing else tells where an unknown function has its features."""
 
 
-def expectation(function: Function, law: Law, breakpoints: Floats | None = None) -> float:
-    """The mean score. ``breakpoints`` are where on the line the function jumps or bends."""
+def expectation(
+    function: Function, law: Law, breakpoints: Floats | None = None, noise: float = 0.0
+) -> float:
+    """The mean score.
+
+    ``breakpoints`` are where on the line the function jumps or bends, and ``noise`` is the error
+    that its own values are known to carry.
+    """
     what = f"the mean score under {law.name}"
     if law.listed is not None:
         return float(law.table.masses @ function(law.table.points))
@@ -35,13 +41,16 @@ def expectation(function: Function, law: Law, breakpoints: Floats | None = None)
     if law.is_discrete:
         mean = lattice_sum(partial(_weighted_atoms, function, law), [law], what)
     else:
-        mean = sum(c.weight * _under(function, c, breakpoints, what) for c in law.components)
+        means = (c.weight * _under(function, c, breakpoints, noise, what) for c in law.components)
+        mean = sum(means)
     if not math.isfinite(mean):
         raise ValueError(f"{what} is not finite: the scores grow too fast for its tails")
     return mean
 
 
-def _under(function: Function, part: Component, breakpoints: Floats | None, what: str) -> float:
+def _under(
+    function: Function, part: Component, breakpoints: Floats | None, noise: float, what: str
+) -> float:
     standard = replace(part, loc=0.0, scale=1.0)
     inner = np.nextafter(part.support, part.support[::-1])
 
@@ -53,9 +62,8 @@ def _under(function: Function, part: Component, breakpoints: Floats | None, what
     cuts = None if breakpoints is None else part.standard(breakpoints)
     mean, error, gross = integrate(integrand, [standard], what, cuts, FINE_STEP)
     # Far from zero the points themselves are rounded.
-    return checked(
-        mean, error, 100 * ROUNDING * gross * (1 + abs(part.loc) / part.spread / 1e3), what
-    )
+    coarseness = 100 + abs(part.loc) / part.spread / 10
+    return checked(mean, error, ROUNDING * coarseness * gross + noise, what)
 
 
 def _weighted_atoms(function: Function, law: Law, points: Floats) -> Floats:

@@ -67,8 +67,17 @@ class LawGap(LineGap):
     def at(self, points: Floats) -> Floats:
         return self._with_atoms(exact_gap(self.p, self.q, points), points)
 
+    def at_turns(self) -> Floats:
+        """The laws' part of the gap at the `turns`, with the ends of supports left unrounded."""
+        offsets = np.zeros(len(self.turns))
+        for part in components(self.p, self.q) if self.atoms is None else ():
+            for rounded, end in zip(part.support, part.shape.support, strict=True):
+                if math.isfinite(end) and (lost := (part.loc - rounded) + part.scale * end):
+                    offsets[self.turns == rounded] = lost
+        return exact_gap(self.p, self.q, self.turns, offsets)
+
     def peak(self) -> tuple[float, float]:
-        places, smooth = self.turns, exact_gap(self.p, self.q, self.turns)
+        places, smooth = self.turns, self.at_turns()
         if self.atoms is not None:
             places, smooth = np.append(places, np.nextafter(places, -np.inf)), np.tile(smooth, 2)
         gaps = self._with_atoms(smooth, places)

@@ -121,25 +121,23 @@ def evaluate(coefficients: Floats, shares: Floats) -> Floats:
 
 
 def through_polynomials(function: Curve, points: Floats, marks: Floats) -> Floats:
-    """A costly, continuous function at many points, by a fit on panels cut at ``marks``."""
+    """Costly, continuous functions at many points, one a row, by a fit cut at ``marks``."""
     edges = np.union1d(marks.clip(points.min(), points.max()), [points.min(), points.max()])
     if len(edges) == 1:
-        return np.repeat(function(edges), len(points))
-    size = abs(function(edges)).max()
-
-    def allowance(sizes: Floats, _: Floats) -> tuple[Floats, Floats]:
-        return 1e-14 * np.maximum(sizes, size), 1e-9 * np.maximum(sizes, size)
+        return np.repeat(function(edges), len(points), axis=1)
 
     def read(panels: Panels) -> Floats:
-        return function(np.add(*panels.nodes()).ravel()).reshape(1, -1, NODES)
+        return function(np.add(*panels.nodes()).ravel()).reshape(-1, len(panels.left), NODES)
 
-    panels, (coefficients,), _ = fit(read, Panels.between(edges), allowance)
+    panels, coefficients, _ = fit(
+        read, Panels.between(edges), lambda sizes, _: (1e-14 * sizes, 1e-6 * sizes)
+    )
     values = []
     for block in np.split(points, range(BLOCK, len(points), BLOCK)):
         owners = panels.left.searchsorted(block, "right") - 1
         shares = (block - panels.left[owners]) / panels.widths[owners]
-        values.append(evaluate(coefficients[owners], shares))
-    return np.concatenate(values)
+        values.append(evaluate(coefficients[:, owners], shares))
+    return np.hstack(values)
 
 
 @cache

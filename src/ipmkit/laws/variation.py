@@ -19,7 +19,7 @@ def best_intervals(p: Measure, q: Measure) -> tuple[float, Floats]:
         lows, highs = np.nextafter(atoms, np.inf), np.nextafter(atoms, -np.inf)
         return 1.0, np.column_stack([np.append(-np.inf, lows), np.append(highs, np.inf)])
     gap = LawGap(p, q)
-    rises = np.diff(gap.at(gap.turns), prepend=0.0, append=0.0)
+    rises = np.diff(gap.at_turns(), prepend=0.0, append=0.0)
     edges = np.concatenate(([-np.inf], gap.turns, [np.inf]))
     bounds = edges[np.diff(rises > 0, prepend=False, append=False)]
     return min(float(abs(rises).sum()) / 2, 1.0), bounds.reshape(-1, 2)

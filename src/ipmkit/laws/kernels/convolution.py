@@ -14,13 +14,21 @@ from numpy.polynomial import chebyshev
 from ipmkit.laws.pieces import NODES, Panels, Pieces, evaluate, fit, gauss
 from ipmkit.measures.shape import Curve
 from ipmkit.runtime.threads import checkpoint
-from ipmkit.runtime.types import Floats
+from ipmkit.runtime.types import Floats, Integers
 
 SMOOTH_SPAN = 2.5
 """The bandwidths over which one Gauss rule resolves a built-in kernel near lag zero."""
-PAIRS_PER_BLOCK = 2**14
+PAIRS_PER_BLOCK = 2**13
 _DERIVATIVE = 2 * chebyshev.chebder(np.eye(NODES)).T
 _SHARES, _WEIGHTS = gauss(NODES - 1)
+
+FEW = 8
+NARROW = 0.03
+"""Over a panel below this share of its reach, `FEW` nodes interpolate the kernel."""
+_FEW_SHARES = gauss(FEW)[0]
+_LUMPING = chebyshev.chebvander(2 * _SHARES - 1, FEW - 1) @ np.linalg.inv(
+    chebyshev.chebvander(2 * _FEW_SHARES - 1, FEW - 1)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +71,35 @@ class Densities:
         return np.asarray(self.coefficients @ basis.T * _WEIGHTS)
 
     @cached_property
+    def widths(self) -> Floats:
+        return self.right - self.left
+
+    @cached_property
+    def _lumped(self) -> Floats:
+        return np.asarray(self.node_masses @ _LUMPING)
+
+    @cached_property
+    def _felt(self) -> Floats:
+        return np.asarray(abs(self.node_masses).sum(axis=(0, 2)) ** (1 / FEW))
+
+    @cached_property
     def mirrored(self) -> "Densities":
         signs = (-1.0) ** np.arange(NODES - 1)
         return Densities(-self.right[::-1], -self.left[::-1], self.coefficients[:, ::-1] * signs)
 
     def moment(self, power: int, centre: float) -> Floats:
-        lags = (self.left - centre)[:, None] + (self.right - self.left)[:, None] * _SHARES
+        lags = (self.left - centre)[:, None] + self.widths[:, None] * _SHARES
         return np.asarray((self.node_masses * lags**power).sum(axis=(1, 2)))
 
-    def smoothed(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
-        """The integral of k(x - y) against each density, for x = anchors + offsets."""
-        below = self._from_below(kernel, anchors, offsets)
-        return below + self.mirrored._from_below(kernel, -anchors, -offsets)
+    def smoothed(self, kernel: Profile, points: Floats) -> Floats:
+        """The integral of k(x - y) against each density, at each point x."""
+        exact = np.zeros(len(points))
+        below = self._from_below(kernel, points, exact)
+        return below + self.mirrored._from_below(kernel, -points, exact)
 
     def energies(self, kernel: Profile) -> tuple[Floats, Floats]:
         """The double integral of k(x - y) against each density, and the size of its parts."""
-        widths = self.right - self.left
+        widths = self.widths
         grosses = abs(self.node_masses).sum(axis=2) + 1e-300
         size = np.zeros((len(grosses), 1))
 
@@ -102,40 +123,48 @@ class Densities:
         return parts.sum(axis=(0, 2)), abs(parts).sum(axis=(0, 2))
 
     def _from_below(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
-        """The same as `smoothed`, over y below x."""
+        """The same as `smoothed`, over y below x = anchors + offsets."""
         rows = max(1, PAIRS_PER_BLOCK // len(self.left))
         blocks = [slice(start, start + rows) for start in range(0, len(anchors), rows)]
         return np.hstack([self._block(kernel, anchors[each], offsets[each]) for each in blocks])
 
     def _block(self, kernel: Profile, anchors: Floats, offsets: Floats) -> Floats:
         checkpoint()
-        widths = self.right - self.left
         far = (anchors[:, None] - self.left) + offsets[:, None]
         near = (anchors[:, None] - self.right) + offsets[:, None]
         flat = near >= kernel.edges[-2]
-        whole = ~flat & (near >= 0) & (widths <= kernel.reach(near))
         sums = kernel.at(kernel.edges[-2:-1]) * (self.node_masses.sum(axis=2) @ flat.T)
-
-        targets, panels = np.nonzero(whole)
-        values = np.zeros((*whole.shape, len(_SHARES)))
-        values[whole] = kernel.at(far[whole][:, None] - widths[panels, None] * _SHARES)
-        sums += self.node_masses.reshape(len(sums), -1) @ values.reshape(len(anchors), -1).T
-
-        # The rest are cut at the kernel's own edges.
+        spans = self.widths / kernel.reach(near)
+        whole = ~flat & (near >= 0) & (spans <= 1)
+        # A small error in a panel with little mass is no error, so such panels count as narrow.
+        narrow = (spans * self._felt < NARROW).all(axis=0, where=whole)
+        for panels, shares, masses in (
+            (narrow, _FEW_SHARES, self._lumped),
+            (~narrow, _SHARES, self.node_masses),
+        ):
+            panels = np.flatnonzero(panels & whole.any(axis=0))
+            lags = far[:, panels, None] - self.widths[panels, None] * shares
+            values = kernel.at(lags) * whole[:, panels, None]
+            sums += np.tensordot(masses[:, panels], values, axes=((1, 2), (1, 2)))
         targets, panels = np.nonzero(~flat & ~whole & (far > 0))
-        near, far = near[targets, panels].clip(0), far[targets, panels]
+        pairs, parts = self._in_stretches(
+            kernel, panels, near[targets, panels], far[targets, panels]
+        )
+        return np.asarray(sums + [np.bincount(targets[pairs], row, len(anchors)) for row in parts])
+
+    def _in_stretches(
+        self, kernel: Profile, panels: Integers, near: Floats, far: Floats
+    ) -> tuple[Integers, Floats]:
+        """Panels cut at the kernel's own edges: the pair that each stretch is from, and its sum."""
+        near = near.clip(0)
         firsts = kernel.edges.searchsorted(near, "right") - 1
         counts = (kernel.edges.searchsorted(far) - firsts).clip(1)
         pairs = np.repeat(np.arange(len(counts)), counts)
         stretches = np.arange(len(pairs)) + (firsts + counts - counts.cumsum())[pairs]
         starts = np.maximum(kernel.edges[stretches], near[pairs])
         lengths = np.minimum(kernel.edges[stretches + 1], far[pairs]) - starts
-        lags, spans = starts + lengths * _SHARES[:, None], widths[panels[pairs]]
-        shares = (far[pairs] - lags) / spans
-        terms = evaluate(self.coefficients[:, panels[pairs]], shares[:, None])
-        parts = (
-            np.einsum("gdp,gp->dp", terms, kernel.at(lags) * _WEIGHTS[:, None]) * lengths / spans
-        )
-        return np.asarray(
-            sums + [np.bincount(targets[pairs], each, len(anchors)) for each in parts]
-        )
+        lags, widths = starts + lengths * _SHARES[:, None], self.widths[panels[pairs]]
+        basis = chebyshev.chebvander(2 * (far[pairs] - lags) / widths - 1, NODES - 2)
+        weights = kernel.at(lags) * _WEIGHTS[:, None] * (lengths / widths)
+        moments = np.einsum("gpc,gp->pc", basis, weights)
+        return pairs, np.einsum("dpc,pc->dp", self.coefficients[:, panels[pairs]], moments)

@@ -1,13 +1,12 @@
 """A radial kernel between any laws on the line, by integrating over their fitted densities."""
 
 import math
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from ipmkit.kernels.radial import Radial
-from ipmkit.laws.accuracy import ROUNDING, checked
+from ipmkit.laws.accuracy import RELATIVE, ROUNDING, checked, inexact
 from ipmkit.laws.cdfs import components, fitted_cdfs
 from ipmkit.laws.kernels.convolution import Densities, Profile
 from ipmkit.laws.kernels.remainder import split_quadratic
@@ -15,7 +14,7 @@ from ipmkit.measures.inputs import Measure
 from ipmkit.runtime.types import Floats
 
 CANCELLED = 1e-4
-UNSEEN = 1e-16
+UNSEEN = 1e-15
 OWN_KERNEL_FINENESS = (0.25, 0.1)
 """Nothing is known of a user's formula, so it is integrated twice and the two must agree."""
 
@@ -33,10 +32,10 @@ class Quadrature:
     @cached_property
     def densities(self) -> Densities:
         cdfs = fitted_cdfs(self.p, self.q, finest=self.bandwidth)
-        error = cdfs.errors[:2] @ np.minimum(
-            cdfs.panels.widths / min(self.spread, self.bandwidth), 1
-        )
-        checked(0.1, float(error.sum()), 0.0, "MMD")
+        # Mass that is misplaced within a narrow panel moves a kernel mean by little.
+        exposures = np.minimum(cdfs.panels.widths / min(self.spread, self.bandwidth), 1)
+        if not (cdfs.errors[:2] @ exposures).sum() < RELATIVE:
+            raise inexact("MMD", "SciPy's CDF is too noisy at this bandwidth")
         return Densities.of(cdfs)
 
     @cached_property
@@ -46,11 +45,10 @@ class Quadrature:
         medians = [part.median for part in components(self.p, self.q)]
         lags = np.maximum(whole.left - max(medians), min(medians) - whole.right).clip(0)
         masses = abs(whole.node_masses[:2]).sum(axis=(0, 2))
-        own = masses * np.minimum(self.bandwidth / (whole.right - whole.left), 1)
+        own = masses * np.minimum(self.bandwidth / whole.widths, 1)
         felt = masses * (abs(_by_lag(self.term, self.bandwidth, self.peak, lags)) + own)
-        seen = np.flatnonzero(
-            (felt > UNSEEN * min(1, self.bandwidth / self.spread)) | (lags < 40 * self.bandwidth)
-        )
+        least = UNSEEN * min(1, self.bandwidth / self.spread)
+        seen = np.flatnonzero((felt > least) | (lags < 40 * self.bandwidth))
         kept = slice(seen[0], seen[-1] + 1)
         return Densities(whole.left[kept], whole.right[kept], whole.coefficients[:, kept])
 
@@ -81,18 +79,15 @@ class Quadrature:
             return plain
         found, grosses = self._seen.energies(self._profile(split[1], 0.0))
         centre = components(self.p, self.q)[0].median
-        mass, first, second = (
-            self._seen.moment(k, centre)[2] / self.bandwidth**k for k in range(3)
-        )
+        moments = (self._seen.moment(k, centre)[2] / self.bandwidth**k for k in range(3))
+        mass, first, second = moments
         mass = mass if abs(mass) > ROUNDING else 0.0
         quadratic = 2 * split[0] * (first**2 - mass * second)
         return float(found[2] + quadratic) if grosses[2] < plain_gross else plain
 
-    def scores(self, points: Floats) -> Floats:
-        """The kernel mean of the laws in p minus that of those in q, at points on the line."""
-        whole = self.densities
-        difference = replace(whole, coefficients=whole.coefficients[2:])
-        return difference.smoothed(self._profile(self.term, 0.0), points, np.zeros(len(points)))[0]
+    def means(self, points: Floats) -> Floats:
+        """The kernel means of p and of q, one a row, at points on the line."""
+        return self.densities.smoothed(self._profile(self.term, 0.0), points)[:2]
 
 
 def _by_lag(term: Radial, bandwidth: float, constant: float, lags: Floats) -> Floats:

@@ -21,7 +21,7 @@ from ipmkit.runtime.types import Floats
 
 CANCELLED = 1e-6
 """A difference below this share of its terms is left with fewer than ten digits."""
-MANY_POINTS = 1500
+MANY_POINTS = 700
 """From here on, fitting a kernel mean once is cheaper than working it out at every point."""
 
 
@@ -73,18 +73,19 @@ def _laws_scores(
 ) -> Floats:
     """The kernel mean of p minus that of q, leaving out whichever is a sample."""
 
-    def exactly(at: Floats) -> Floats:
+    def means(at: Floats) -> Floats:
         if closed is None:
             assert quadrature is not None
-            return quadrature.scores(at[:, 0])
-        ours, theirs = (closed.at(each, at) for each in (p, q))
-        return ours - theirs
+            return quadrature.means(at[:, 0])
+        return np.array([closed.at(p, at), closed.at(q, at)])
 
     points = points.astype(float, copy=False)
     if len(points) < MANY_POINTS or quadrature is None or (closed and len(closed.weights) == 1):
-        return exactly(points)
-    marks = np.concatenate([part.marks for part in components(p, q)])
-    return through_polynomials(lambda at: exactly(at[:, None]), points[:, 0], marks)
+        ours, theirs = means(points)
+    else:
+        marks = np.concatenate([part.marks for part in components(p, q)])
+        ours, theirs = through_polynomials(lambda at: means(at[:, None]), points[:, 0], marks)
+    return np.asarray(ours - theirs)
 
 
 def _with_sample(
