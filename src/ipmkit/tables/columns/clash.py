@@ -26,7 +26,7 @@ def find_clash(name: str, contents: Sequence[Content]) -> Mismatch | None:
         return None
     if len(other.words) <= cells[1] / 50 and pure.kind == other.kind != "vector":
         return None
-    if other.kind == "category" and pure.kind == "boolean":
+    if other.kind in ("category", "boolean") and pure.kind == "boolean":
         return None
     if len(other.words):
         # By chance alone, a sparse mix of labels may leave one side with nothing but numbers.

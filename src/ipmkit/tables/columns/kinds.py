@@ -23,7 +23,7 @@ def shared_kind(
     """The column as numbers, dates, booleans or vectors; None where it holds labels."""
     contents = _reconciled(contents, notes)
     filled = [content for content in contents if content.kind != "empty"]
-    if any(map(_has_padded_codes, filled)):
+    if any(map(_has_padded_codes, filled)) or _has_letter_codes(filled):
         return None
     kinds = {(content.kind, content.values.shape[1:]) for content in filled}
     if len(kinds) > 1 or filled[0].kind == "category" or not _words_are_strays(filled):
@@ -66,6 +66,14 @@ def _has_padded_codes(content: Content) -> bool:
     codes = [level for level in cells.levels[:2000] if level.isdecimal()]
     padded = any(re.fullmatch(r"0\d{3,}", code) for code in codes)
     return padded and len(set(map(len, codes))) == 1
+
+
+def _has_letter_codes(contents: Sequence[Content]) -> bool:
+    """N and F are each a way to say no, but a column with both means something else."""
+    texts = [each.raw.cells for each in contents if each.kind == "boolean"]
+    levels = {level.lower() for text in texts if isinstance(text, Text) for level in text.levels}
+    letters = levels & set("yntf")
+    return not (letters <= set("yn") or letters <= set("tf") or len(letters) == 4)
 
 
 def _words_are_strays(contents: Sequence[Content]) -> bool:

@@ -1,7 +1,7 @@
 """Two tables as the two samples that one distance takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,7 @@ def read_points(
         first, second = map(mapped_numbers, sources)
         if first is not None and second is not None:
             # Two arrays need no copy, so they may be larger than memory.
-            checked = read_numbers(first, sources[0]), read_numbers(second, sources[1])
-            return Points((checked[0].values, checked[1].values), (), ())
+            return _whole_arrays((first, second), sources, labels)
     tables = read_sides(sources, selection, options, None, threads)
     names = match_columns(tables)
     chosen = find_columns(selection.columns, names, "--columns")
@@ -78,11 +77,34 @@ def read_points(
         )
     incomplete = np.logical_or.reduce([column.missing for column in columns])
     notes += _dropped_rows(tables, columns, incomplete)
-    points = _stacked(columns, single)
     if incomplete.any():
-        points = points[~incomplete]
+        columns = [replace(column, values=column.values[~incomplete]) for column in columns]
+    for column in columns:
+        if labels:
+            _require_whole(column.values, f"column {quoted(column.name)}")
+    points = _stacked(columns, single)
     first, second = np.split(points, [np.count_nonzero(~incomplete[: sizes[0]])])
     return Points((first, second), tuple(column.name for column in columns), tuple(notes))
+
+
+def _whole_arrays(arrays: Sequence[NDArray[Any]], names: Sequence[str], labels: bool) -> Points:
+    first, second = (read_numbers(*each).values for each in zip(arrays, names, strict=True))
+    if first.shape[1] != second.shape[1]:
+        raise ValueError(
+            f"{names[0]} has {first.shape[1]} columns but {names[1]} has {second.shape[1]}"
+        )
+    for values, name in zip((first, second), names, strict=True):
+        if labels:
+            _require_whole(values, name)
+    return Points((first, second), (), ())
+
+
+def _require_whole(values: NDArray[Any], name: str) -> None:
+    if (values % 1 > 0).any():
+        raise ValueError(
+            f"{name} holds fractions, and samples of a continuous quantity share no values; "
+            "give --bins, or choose columns of labels with --columns"
+        )
 
 
 def _column(
@@ -154,11 +176,7 @@ def _stacked(columns: Sequence[Column], single: bool) -> NDArray[Any]:
         if column.levels:
             blocks.append(np.array(column.levels)[column.values])
             continue
-        if column.kind == "vector" or (column.values % 1 > 0).any():
-            raise ValueError(
-                f"column {quoted(column.name)} holds fractions, which need --bins; "
-                "or choose the columns of labels with --columns"
-            )
         distinct, codes = np.unique(column.values, return_inverse=True)
-        blocks.append(np.array([column.text(value) for value in distinct])[codes])
+        texts = np.array([f"{column.origin + int(value)}" for value in distinct])
+        blocks.append(texts[codes].reshape(column.values.shape))
     return np.column_stack(blocks)

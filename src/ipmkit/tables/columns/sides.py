@@ -54,7 +54,8 @@ def read_sides(
             sides.append(read(reference, "", replace(request, rows_with=(by, spellings))))
     left = (table.total or len(table.places)) - sum(s.total or len(s.places) for s in sides)
     if left:
-        notes.append(f"{table.name}: left out {left:,} rows with another or no {quoted(by)}")
+        rows_left = f"{left:,} row{'s' * (left > 1)}"
+        notes.append(f"{table.name}: left out {rows_left} with another or no {quoted(by)}")
     return [
         replace(side, notes=(*side.notes, *notes), part=f"{by} = {value}")
         for side, value in zip(sides, groups, strict=True)

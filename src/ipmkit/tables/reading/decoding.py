@@ -12,6 +12,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 BLOCK = 2**20
 LONGEST_LINE = 2**24
+MOST_GIGABYTES = 8
 ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "mac_roman"),
     *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949, 950)),
@@ -29,7 +30,15 @@ class Decoded:
     notes: tuple[str, ...]
 
 
+def too_large(name: str, limit: str) -> ValueError:
+    return ValueError(
+        f"{name} is past the limit of {limit} for text; save it as Parquet, "
+        "which compare reads at any size"
+    )
+
+
 def decode(source: Path, name: str, copy: Path, encoding: str | None) -> Decoded:
+    _check_size(source.stat().st_size, name)
     with source.open("rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
         file.seek(0)
@@ -51,6 +60,11 @@ def decode(source: Path, name: str, copy: Path, encoding: str | None) -> Decoded
             raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{name} is a damaged gzip file: {error}") from None
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MOST_GIGABYTES * 10**9:
+        raise too_large(name, f"{MOST_GIGABYTES} GB")
 
 
 def _encoding(stream: IO[bytes], name: str) -> str:
@@ -87,9 +101,11 @@ def _copy(text: IO[str], name: str, copy: Path) -> tuple[int, bool]:
                 raise ValueError(f"{name} has a line past the limit of {LONGEST_LINE:,} characters")
             block = (start + rest + ("" if rest.endswith("\n") else text.readline())).encode()
             block = block.removeprefix("\ufeff".encode()).replace(b"\0", b"").removesuffix(b"\x1a")
-            data = np.frombuffer(block := block + b"\n" * (not block.endswith(b"\n")), np.uint8)
+            block += b"" if block.endswith(b"\n") else b"\n"
+            data = np.frombuffer(block, np.uint8)
             ends = np.flatnonzero(data == ord("\n"))
             lines += len(ends)
+            _check_size(target.tell(), name)
             if b'"' in block and not quoted_line_ends:
                 quotes_before = np.searchsorted(np.flatnonzero(data == ord('"')), ends)
                 quoted_line_ends = bool((quotes_before % 2).any())

@@ -18,10 +18,11 @@ from ipmkit.tables.reading.database import (
     spelled,
     store,
 )
-from ipmkit.tables.reading.decoding import BLOCK, LONGEST_LINE, Decoded
+from ipmkit.tables.reading.decoding import BLOCK, LONGEST_LINE, Decoded, too_large
 from ipmkit.tables.reading.dialect import Dialect, find_dialect, head_lines
 from ipmkit.tables.reading.header import find_header
 from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.request import MOST_CELLS
 from ipmkit.tables.reading.spelling import PLAIN, decimal_mark, missing_spellings
 from ipmkit.tables.reading.stray_rows import without_stray_rows
 from ipmkit.tables.reading.table import Cells, Table, Text, Typed, column_names
@@ -37,6 +38,7 @@ class _Scan:
     decoded: Decoded
     name: str
     dialect: Dialect
+    skipped_rows: int
     first_line: int
     width: int
 
@@ -45,7 +47,7 @@ class _Scan:
         columns = ", ".join(f"c{j}: 'varchar'" for j in range(self.width))
         longest = min(self.decoded.path.stat().st_size + BLOCK // 16, LONGEST_LINE + BLOCK)
         source = f"""read_csv({file_literal(self.decoded.path)}, auto_detect = false,
-            header = false, skip = {self.first_line - 1}, columns = {{{columns}}},
+            header = false, skip = {self.skipped_rows}, columns = {{{columns}}},
             delim = {literal(self.dialect.delimiter)}, quote = '"', new_line = '\\n',
             escape = {literal(self.dialect.escape)}, null_padding = true, nullstr = chr(1),
             parallel = {not self.decoded.quoted_line_ends}, hive_partitioning = false,
@@ -79,8 +81,11 @@ def read_delimited(
         raise ValueError(f"{name} is empty")
     missing = missing_spellings(options)
     dialect = find_dialect(connection, lines, decoded.path.parent, options)
-    header = find_header(dialect.split(lines), options.header_line, missing, name)
+    rows = dialect.split(lines)
+    header = find_header(rows, options.header_line, missing, name)
     names = column_names(header.names, name)
+    if decoded.lines * len(names) > MOST_CELLS:
+        raise too_large(name, f"{MOST_CELLS:,} cells")
     if not header.body:
         return Table(name, dict.fromkeys(names, Text.of([])), np.arange(0), "line")
 
@@ -89,9 +94,8 @@ def read_delimited(
     samples += [[]] * (len(names) - len(samples))
     mark = options.decimal or decimal_mark(cell for cells in samples for cell in cells[:20])
     mark = mark or ("?" if dialect.delimiter == ";" else None)
-    scan = _Scan(
-        connection, decoded, name, dialect, header.body[0].line, max(len(names), len(head)) + _SPARE
-    )
+    skipped, width = len(rows) - len(header.body), max(len(names), len(head)) + _SPARE
+    scan = _Scan(connection, decoded, name, dialect, skipped, header.body[0].line, width)
     chosen = [_field(f"c{j}", samples[j], mark, missing) for j in range(len(names))]
     *cells, empty, short, long = scan([*chosen, *_row_flags(len(names), scan.width)])
     cells = _settled(cells, chosen, scan)
@@ -137,8 +141,9 @@ def _row_flags(named: int, width: int) -> list[Field]:
         branches = " ".join(f"when trim(c{j}) <> '' then true" for j in columns)
         return f"case {branches} else false end"
 
+    quoted_gap = "c0 = '' and c1 is null"  # "" alone on a line: a lone column's missing value
     flags = (
-        f"not {any_filled(range(width))}",
+        f"not ({any_filled(range(width))} or {quoted_gap if named == 1 else 'false'})",
         f"c{named - 1} is null",
         any_filled(range(named, width)),
     )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.measures.numbers import refuse_lazy
+from ipmkit.runtime.types import Booleans
 from ipmkit.tables.reading.table import Cells, Opaque, Table, Text, Typed, column_names
 
 
@@ -39,7 +40,11 @@ def _series_cells(series: Any) -> Cells:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     # Without its nulls a column keeps its own type on the way to NumPy.
     present = np.asarray(series.drop_nulls().to_numpy() if missing.any() else series.to_numpy())
-    cells = array_cells(present)
+    return _with_gaps(array_cells(present), missing)
+
+
+def _with_gaps(cells: Cells, missing: Booleans) -> Cells:
+    """Spreads the cells that are present over all the rows."""
     if isinstance(cells, Opaque) or not missing.any():
         return cells
     spread = np.cumsum(~missing) - 1
@@ -57,8 +62,12 @@ def array_cells(values: NDArray[Any]) -> Cells:
     types = set(map(type, cells))
     if types <= {str, type(None)}:
         return Text.of(cells)
-    if all(issubclass(each, Real | Decimal) and each is not bool for each in types):
-        return Typed.of(values.astype(float))
+    if type(None) in types:
+        missing = np.array([cell is None for cell in cells])
+        return _with_gaps(array_cells(values[~missing]), missing)
+    if all(issubclass(each, Real | Decimal) for each in types) and not {bool} < types:
+        numbers = np.array(cells)
+        return Typed.of(numbers.astype(float) if numbers.dtype == object else numbers)
     if all(issubclass(each, list | tuple | np.ndarray) for each in types):
         if len(set(map(len, cells))) > 1:
             return Opaque("lists of different lengths")
@@ -72,7 +81,7 @@ def read_array(data: Any, name: str) -> Table:
     """Columns are the fields of a structured array or the items of a dictionary, else numbered."""
     refuse_lazy(data, name)
     if isinstance(data, dict):
-        arrays = {key: np.asanyarray(column) for key, column in data.items()}
+        arrays = {key: _column_array(column) for key, column in data.items()}
         if len({array.shape[:1] for array in arrays.values()} - {()}) != 1:
             raise ValueError(f"{name} must have columns of one length")
     else:
@@ -91,6 +100,13 @@ def read_array(data: Any, name: str) -> Table:
         raise ValueError(f"{name} has no columns")
     columns = dict(zip(column_names(arrays, name), map(array_cells, arrays.values()), strict=True))
     return Table(name, columns, np.arange(len(next(iter(arrays.values())))))
+
+
+def _column_array(column: Any) -> NDArray[Any]:
+    """A list keeps its items as they are, since it may hold None beside vectors."""
+    return (
+        np.fromiter(column, object) if isinstance(column, list | tuple) else np.asanyarray(column)
+    )
 
 
 def mapped_array(path: Path, name: str) -> NDArray[Any]:

@@ -98,7 +98,7 @@ def _header_row(rows: list[Row], columns: _Columns) -> int:
             if len(row.cells) < columns.used:
                 continue
             return best if best is not None and 2 * most > columns.used else at
-        fullness = len(cells) - 0.5 * remark
+        fullness = (len(cells) + sum(map(bool, row.cells))) / 2 - 0.5 * remark
         if best is None or (
             (unlike or 2 * most <= columns.used) and fullness + 0.25 * parted > most
         ):

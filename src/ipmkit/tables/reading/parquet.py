@@ -24,6 +24,7 @@ from ipmkit.tables.reading.request import Request
 from ipmkit.tables.reading.spelling import missing_spellings
 from ipmkit.tables.reading.table import Table, Typed, column_names, listed, name_key
 
+_SAVED_INDEX = ("__index_level_", "__null_dask_index__")
 SUFFIXES = (".parquet", ".parq", ".pq")
 
 
@@ -80,6 +81,7 @@ def _read(
     source = f"read_parquet({listing}, union_by_name = true, hive_partitioning = {partitioned})"
     above = {part.split("=")[0] for part in path.absolute().parts if partitioned and "=" in part}
     found = [each for each in fields(connection.sql(f"from {source}")) if each.name not in above]
+    found = [each for each in found if not each.name.startswith(_SAVED_INDEX)]
     names = column_names((each.name for each in found), name)
     chosen = [
         replace(each, name=label)
@@ -88,7 +90,7 @@ def _read(
         for label, each in zip(names, found, strict=True)
     ]
     starts = np.cumsum([1, *counts[:-1]]).tolist()
-    place = f"({starts}::bigint[][file_index::bigint + 1] + file_row_number)"
+    place = f"(list_extract({starts}, file_index::bigint + 1) + file_row_number)"
     rows, condition = sum(counts), "true"
     if request.rows_with is not None:
         condition = _sharing(connection, source, place, chosen, *request.rows_with)

@@ -25,7 +25,9 @@ def read_workbook(
             if options.sheet is not None and options.sheet not in titles:
                 raise ValueError(f"{name} has no sheet {options.sheet!r}; its sheets are {titles}")
             candidates = titles if options.sheet is None else [options.sheet]
-            sheets = [workbook.get_sheet_by_name(each) for each in candidates]
+            sheets = [
+                workbook.get_sheet_by_name(each, load_merged_cells=False) for each in candidates
+            ]
             largest = max((each.height * each.width for each in sheets), default=0)
             if largest == 0:
                 raise ValueError(f"{name} is empty")

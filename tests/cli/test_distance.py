@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import ipmkit
+from ipmkit.cli.main import run
+from ipmkit.distances.registry import DIVERGENCES, EVERY, by_name
+from tests.support.tables import written
+
+X, Y = np.random.default_rng(0).normal(size=(2, 30, 2))
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    """Runs the command on two arrays or texts, and gives its code, output and notes."""
+
+    def call(a, b, *options):
+        paths = []
+        for name, data in (("a", a), ("b", b)):
+            if isinstance(data, str):
+                paths.append(written(tmp_path, data, f"{name}.csv"))
+            else:
+                paths.append(tmp_path / f"{name}.npy")
+                np.save(paths[-1], data)
+        return run(["distance", *map(str, paths), *options]), *capsys.readouterr()
+
+    return call
+
+
+def as_csv(points):
+    return "id,u,v,tag\n" + "".join(f"{n},{u},{v},k\n" for n, (u, v) in enumerate(points))
+
+
+@pytest.mark.parametrize("metric", EVERY)
+def test_every_metric_prints_the_function_s_own_result(command, metric):
+    binned = metric in DIVERGENCES or metric == "total_variation"
+    keywords = {"bins": 3} if binned else {"rng": 0} if metric == "sliced_wasserstein" else {}
+    options = ["--metric", metric, "--columns", "v", "--json", *["--bins", "3"] * binned]
+    code, out, _ = command(as_csv(X), as_csv(Y), *options)
+    assert code == 0
+    assert json.loads(out) == by_name(metric)(X[:, 1], Y[:, 1], **keywords).to_dict()
+
+
+@pytest.mark.parametrize("form", [as_csv, np.asarray])
+def test_options_reach_the_distance(command, form):
+    _, out, _ = command(form(X), form(Y), "--kernel", "laplacian", "--bandwidth", "2,3", "--json")
+    assert json.loads(out)["value"] == pytest.approx(ipmkit.mmd(X, Y, "laplacian", [2, 3]).value)
+
+
+def test_nothing_is_dropped_in_silence(command):
+    code, out, err = command(as_csv(X) + "30,NA,1,k\n", as_csv(Y))
+    assert code == 0
+    assert "'id', 'tag'" in err
+    assert "left out 1 of 31 rows" in err
+    assert "line 32" in err
+    assert f"{ipmkit.mmd(X, Y).value:.6g}" in out
+
+
+def test_evenly_spaced_points_are_points(command):
+    _, out, _ = command("x\n0\n1\n2\n3\n4\n", "x\n1\n5\n9\n", "--metric", "wasserstein", "--json")
+    assert json.loads(out)["value"] == pytest.approx(
+        stats.wasserstein_distance(range(5), [1, 5, 9])
+    )
+
+
+def test_labels_and_infinity(command):
+    a, b = "c,n\nred,1\nred,1\nblue,2\nred,2\n", "c,n\nred,1\nred,1\n"
+    _, out, _ = command(a, b, "--metric", "total-variation", "--json")
+    assert json.loads(out)["value"] == 0.5
+    assert json.loads(command(a, b, "--metric", "kl", "--json")[1])["value"] == "inf"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "options", "message"),
+    [
+        (X, Y, ["--metric", "nearest"], "--metric must be one of"),
+        (X, Y, ["--metric", "energy", "--bandwidth", "2"], "--bandwidth does not apply"),
+        (X, Y, ["--bandwidth", "wide"], "--bandwidth takes numbers"),
+        (X, Y, ["--bandwidth", "-1"], "bandwidth must be positive"),
+        (X, Y, ["--metric", "kolmogorov"], "one column"),
+        (X, Y, ["--metric", "kl"], "--bins"),
+        (X, Y[:, :1], [], "b.npy has 1"),
+        (X * np.nan, Y, [], "a.npy has NaN"),
+        ("x\n1\ninf\n", "x\n1\n", [], "infinity on line 3"),
+        ("x,y\n1,2\n", "x\n1\n", [], "'y' is not in the other table"),
+        ("x\n1\n2\n", "x\nup\ndown\n", [], "differs in kind"),
+        (as_csv(X), as_csv(Y), ["--columns", "tag"], "holds labels"),
+        ("x\nup\n", "x\ndown\n", [], "no column to measure"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_mistake_exits_2_and_is_named(command, a, b, options, message):
+    code, out, err = command(a, b, *options)
+    assert (code, out) == (2, "")
+    assert message in err

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from tests.support.tables import kinds, paired, reasons
+
+RNG = np.random.default_rng(0)
+N = 400
+DAYS = np.datetime64("2024-01-01") + np.arange(N)
+COUNTS, NAMES, CLOCK = "counts the rows", "identifies the rows", "only orders the rows in time"
+
+
+def halves(name, values, **settings):
+    return paired({name: values[: N // 2]}, {name: values[N // 2 :]}, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("x", np.arange(N), COUNTS),
+        ("x", RNG.permutation(N) + 1000, COUNTS),
+        ("x", np.cumsum(RNG.integers(1, 500, N)), COUNTS),
+        ("x", np.arange(N) / 10, COUNTS),
+        ("x", np.arange(N) % 70, COUNTS),
+        ("customerId", RNG.integers(10**6, size=N), NAMES),
+        ("x", [f"{n:x}g" for n in RNG.integers(2**60, size=N)], NAMES),
+        ("x", [f"visit-{n // 5}" for n in range(N)], NAMES),
+        ("x", [f"it broke on try {n}" for n in range(N)], "is free text"),
+        ("x", DAYS, CLOCK),
+        ("x", np.concatenate([RNG.permutation(half) for half in np.split(DAYS, 2)]), CLOCK),
+        ("year", np.repeat([2000, 2001, 2002, 2003], N // 4), CLOCK),
+        ("month", np.repeat(["January", "February"], N // 2), CLOCK),
+        ("created_at", 1.7e9 + np.cumsum(RNG.exponential(60, N)), CLOCK),
+        ("x", ["NA"] * N, "is empty"),
+    ],
+)
+def test_columns_that_would_always_differ_are_skipped(name, values, reason):
+    assert reasons(halves(name, values)) == {name: reason}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("x", np.ones(N), "number"),
+        ("x", RNG.integers(10**7, size=N), "number"),
+        (
+            "x",
+            np.concatenate([np.sort(RNG.integers(k * 10**7, size=N // 2)) for k in (1, 9)]),
+            "number",
+        ),
+        ("paid", RNG.integers(300, size=N), "number"),
+        ("room number", RNG.integers(1, 9, N), "number"),
+        ("weekday", np.arange(N) % 7, "number"),
+        ("time", RNG.normal(9, 1, N) * np.repeat([1, 1000], N // 2), "number"),
+        ("year built", RNG.integers(1950, 2000, N) + np.repeat([0, 9], N // 2), "number"),
+        ("born", RNG.permutation(DAYS) + np.repeat([0, 60], N // 2), "date"),
+        ("store_id", RNG.integers(5, size=N), "category"),
+        ("x", [f"town {n}" for n in RNG.integers(60, size=N)], "category"),
+        ("x", np.repeat(["old", "new"], N // 2), "category"),
+    ],
+)
+def test_measurements_that_resemble_them_are_compared(name, values, kind):
+    assert kinds(halves(name, values)) == {name: kind}
+
+
+def test_a_named_column_is_never_skipped():
+    assert kinds(halves("x", np.arange(N), columns=["x"])) == {"x": "number"}
+
+
+def test_a_skipped_column_that_empties_is_still_seen():
+    [column] = halves("x", [f"k{n}" if n < 300 else "" for n in range(N)]).columns
+    assert (column.levels, column.missing.sum()) == (("present",), 100)
+
+
+def test_clocks_and_repeating_identifiers_are_handed_on():
+    table = {"day": DAYS, "user_id": np.arange(N) // 4, "id": [f"k{n}" for n in range(N)]}
+    pair = paired(table)
+    assert [column.name for column in (*pair.clocks, *pair.identifiers)] == ["day", "user_id"]

@@ -1,0 +1,155 @@
+import json
+import subprocess
+import sys
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from tests.support.tables import kinds, notes, paired, reasons, shown, written
+
+DATA = {
+    "mass": [0.1, None, 2.5, 0.1],
+    "eggs": [3, 1, None, 8],
+    "isle": ["b", "a", None, "b"],
+    "wild": [True, None, False, True],
+    "seen": [datetime(2024, 3, 1), datetime(2023, 1, 2, 10, 30), None, datetime(2024, 1, 1)],
+    "shape": [[1.0, 2.0], None, [0.5, 4.0], [3.0, 3.0]],
+}
+VALUES = {
+    "mass": ["0.1", "", "2.5", "0.1"],
+    "eggs": ["3", "1", "", "8"],
+    "isle": ["b", "a", "", "b"],
+    "wild": ["true", "", "false", "true"],
+    "seen": ["2024-03-01", "2023-01-02 10:30:00", "", "2024-01-01"],
+    "shape": ["[1, 2, ...]", "", "[0.5, 4, ...]", "[3, 3, ...]"],
+}
+WRITERS = {
+    "t.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "indexed.csv": lambda frame, path: frame.to_csv(path),
+    "t.tsv.gz": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    "t[1].parquet": lambda frame, path: frame.to_parquet(path),
+    "shuffled index.parquet": lambda frame, path: frame.set_axis([7, 2, 9, 4]).to_parquet(path),
+    "t.xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "t.json": lambda frame, path: frame.to_json(path, orient="records", date_format="iso"),
+    "t.jsonl.gz": lambda frame, path: frame.to_json(
+        path, orient="records", lines=True, date_format="iso"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_columns(tmp_path, name):
+    WRITERS[name](pd.DataFrame(DATA), tmp_path / name)
+    pair = paired(pl.DataFrame(DATA), tmp_path / name)
+    assert shown(pair, 0) == shown(pair, 1) == VALUES
+    assert (pair.notes, pair.mismatches) == ((), ())
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(DATA),
+        pd.DataFrame(DATA).convert_dtypes(),
+        pd.DataFrame(DATA).astype({"isle": "category"}),
+        pa.table(DATA).to_pandas(types_mapper=pd.ArrowDtype),
+        pl.DataFrame(DATA).cast({"isle": pl.Categorical, "shape": pl.Array(pl.Float32, 2)}),
+        pa.table(DATA),
+        DATA,
+    ],
+)
+def test_every_frame_gives_the_same_columns(frame):
+    assert shown(paired(frame)) == VALUES
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_rarer_types(tmp_path, as_file):
+    frame = pa.table(
+        {
+            "money": [Decimal("1.50"), Decimal("0.25")],
+            "day": [date(2024, 1, 5), date(1960, 1, 1)],
+            "zoned": pd.to_datetime(["2024-01-01 12:00+02:00", "2023-06-01 00:00+02:00"]),
+            "image": [b"a", b"b"],
+            "tags": [["a"], ["b", "c"]],
+            "ragged": [[1.0], [1.0, 2.0]],
+            "nothing": [None, None],
+        }
+    )
+    pl.from_arrow(frame).write_parquet(tmp_path / "t.parquet")
+    pair = paired(tmp_path / "t.parquet" if as_file else frame)
+    assert shown(pair) == {
+        "money": ["1.5", "0.25"],
+        "day": ["2024-01-05", "1960-01-01"],
+        "zoned": ["2024-01-01 10:00:00", "2023-05-31 22:00:00"],
+    }
+    assert set(reasons(pair)) == {"image", "tags", "ragged", "nothing"}
+
+
+def test_json_with_nesting_and_late_changes(tmp_path):
+    records = [{"at": {"x": n % 3}, "v": n * 7 % 50} for n in range(25_000)]
+    records[-1] = {"v": "broken", "late": "a"}
+    path = written(tmp_path, "\n".join(map(json.dumps, records)), "t.jsonl")
+    pair = paired(path)
+    assert kinds(pair) == {"at.x": "number", "v": "number", "late": "category"}
+    assert "'broken' on line 25000" in notes(pair)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"a": 1}\n{"a": 2\n{"a": 3}\n', "line 3: expecting"),
+        ('{"a": {"0": 1, "1": 2}}', "one nested JSON object"),
+        ("[]", "has no rows"),
+    ],
+)
+def test_bad_json_is_named(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        paired(written(tmp_path, content, "t.json"))
+
+
+def test_json_dates_in_doubt_are_not_guessed(tmp_path):
+    path = written(tmp_path, '{"d": "01-02-2024"}\n{"d": "03-02-2024"}\n', "t.jsonl")
+    with pytest.raises(ValueError, match="--date-order"):
+        paired(path)
+
+
+def test_a_workbook_with_a_cover_a_title_and_typed_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Cover"])
+    sheet = book.create_sheet("data")
+    for row in (["Report"], [], ["x", "y"], [1.125, "2,5"], [7, "1.000,5"], [3, 4.5]):
+        sheet.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    pair = paired(path)
+    assert shown(pair) == {"x": ["1.125", "7", "3"], "y": ["2.5", "1000.5", "4.5"]}
+    assert pair.sides[0].places.tolist() == [4, 5, 6]
+    with pytest.raises(ValueError, match="no sheet 'other'"):
+        paired(path, sheet="other")
+
+
+def test_npy_is_matched_by_position_and_pickles_are_refused(tmp_path):
+    np.save(tmp_path / "t.npy", np.array([[1.5, 2], [np.nan, 7]]))
+    pair = paired(written(tmp_path, "a,b\n1,2\n5,3\n"), tmp_path / "t.npy")
+    assert shown(pair) == {"a": ["1.5", ""], "b": ["2", "7"]}
+    np.save(tmp_path / "o.npy", np.array([{}, {}]), allow_pickle=True)
+    with pytest.raises(ValueError, match="never loaded"):
+        paired(tmp_path / "o.npy")
+
+
+def test_files_are_read_without_pandas_or_arrow(tmp_path):
+    names = ["t.csv", "t[1].parquet", "t.json", "t.xlsx"]
+    for name in names:
+        WRITERS[name](pd.DataFrame(DATA), tmp_path / name)
+    program = f"""
+import sys
+from ipmkit.tables.columns.pairing import pair_tables
+for name in {names}:
+    pair_tables(name, name)
+print(sorted({{"pandas", "pyarrow", "numba", "scipy"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b"[]"

@@ -1,0 +1,95 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from ipmkit.tables.columns.pairing import pair_tables
+from ipmkit.tables.columns.selection import Selection
+from ipmkit.tables.reading import request
+from tests.support.tables import notes, paired, reasons, shown
+
+ROWS = 60_000
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "n": np.arange(ROWS),
+            "sorted": np.sort(rng.normal(size=ROWS)),
+            "gappy": np.where(rng.random(ROWS) < 0.1, np.nan, 1.5),
+            "label": rng.choice(["a", "b", "NA"], ROWS, p=[0.9, 0.07, 0.03]),
+        }
+    )
+
+
+@pytest.fixture
+def folder(tmp_path, frame, monkeypatch):
+    monkeypatch.setattr(request, "HELD_ROWS", 10_000)
+    monkeypatch.setattr(request, "SAMPLED_ROWS", 2_000)
+    for number, part in enumerate(frame.iter_slices(7_000)):
+        part.write_parquet(tmp_path / f"part-{number}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    return tmp_path
+
+
+def test_a_large_folder_is_sampled_evenly_and_counted_exactly(folder, frame):
+    pair = pair_tables(folder, folder, min_effect=0.2)
+    columns = {column.name: column for column in pair.columns}
+    places = pair.sides[0].places
+    assert 200 / 0.2**2 <= len(places) < 6_000
+    assert f"random sample of {len(places):,} of its 60,000 rows" in notes(pair)
+    assert pair.sides[0].rows == ROWS
+    assert columns["gappy"].missing_counts[0] == frame["gappy"].is_nan().sum()
+    assert columns["label"].missing_counts[1] == (frame["label"] == "NA").sum()
+    assert (columns["sorted"].values[: len(places)] == frame["sorted"].to_numpy()[places - 1]).all()
+    assert np.abs(places / ROWS - np.linspace(0, 1, len(places))).max() < 0.025
+    assert reasons(pair) == {"n": "counts the rows"}
+
+
+def test_the_sample_follows_the_seed_alone(folder):
+    def places(**settings):
+        return pair_tables(folder, folder, min_effect=0.5, **settings).sides[0].places
+
+    assert np.array_equal(places(threads=1), places(threads=3))
+    assert len(np.intersect1d(places(), places(seed=1))) < 200
+
+
+def test_each_side_of_a_split_gets_its_own_sample(folder, frame):
+    pair = pair_tables(folder, None, Selection(by="label", values=("b", "a")), min_effect=0.5)
+    rare = frame.filter(pl.col("label") == "b")
+    assert [side.rows for side in pair.sides] == [len(rare), (frame["label"] == "a").sum()]
+    assert pair.sizes[0] == len(rare)
+    assert pair.columns[1].missing_counts[0] == rare["gappy"].is_nan().sum()
+
+
+@pytest.mark.parametrize("damage", ["cut short", "emptied", "overwritten within"])
+def test_a_damaged_file_among_many_is_named(folder, damage):
+    victim = folder / "part-5.parquet"
+    data = victim.read_bytes()
+    forms = {
+        "cut short": data[:-100],
+        "emptied": b"",
+        "overwritten within": data[:4] + b"\xff" * 999 + data[1003:],
+    }
+    victim.write_bytes(forms[damage])
+    with pytest.raises(ValueError, match=r"part-5\.parquet is damaged"):
+        paired(folder)
+
+
+def test_partition_folders_become_columns(tmp_path):
+    root = tmp_path / "run=1"
+    for region, values in (("east", [5, 2]), ("west", [4])):
+        (root / f"region={region}").mkdir(parents=True)
+        pl.DataFrame({"x": values}).write_parquet(root / f"region={region}" / "0.parquet")
+    assert shown(paired(root)) == {"x": ["5", "2", "4"], "region": ["east", "east", "west"]}
+
+
+def test_a_folder_without_parquet_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="no Parquet files"):
+        paired(tmp_path)
+
+
+def test_an_effect_too_fine_to_hold_is_refused():
+    with pytest.raises(ValueError, match="--min-effect 0.001 needs"):
+        request.Sampling(0.001).size(10**9, 20, "big")
