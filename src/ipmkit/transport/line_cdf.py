@@ -79,9 +79,9 @@ def gaps_after(p: Cdf, q: Cdf, p_counts: Integers, q_counts: Integers) -> Floats
     if p.weights is None and q.weights is None:
         n, m = len(p.points), len(q.points)
         return (p_counts * m - q_counts * n) / (n * m)
-    ours, theirs = p.after(p_counts), q.after(q_counts)
-    gaps = ours - theirs
+    ours, gaps = p.after(p_counts), q.after(q_counts)
+    np.subtract(ours, gaps, out=gaps)
     gaps += (p_counts > p.median_row).view(np.int8) - (q_counts > q.median_row).view(np.int8)
-    # Where the gap is this small, the two sums are of one size.
-    gaps[np.abs(gaps) <= 2 * WEIGHT_ROUNDING * np.abs(ours)] = 0
+    small = (np.abs(gaps) <= WEIGHT_ROUNDING).nonzero()[0]
+    gaps[small] *= np.abs(gaps[small]) > 2 * WEIGHT_ROUNDING * np.abs(ours[small])
     return gaps

@@ -34,7 +34,7 @@ class SampleGap(LineGap):
         threads: int | None = None,
     ) -> None:
         self._threads = threads if threads is None else thread_count(threads)
-        self._long = max(len(x), len(y)) >= LONG
+        self._size = max(len(x), len(y))
         self.p, self.q = self._map(Cdf.of, [(x, x_weights), (y, y_weights)])
         self._low = float(min(self.p.points[0], self.q.points[0]))
         self._high = float(max(self.p.points[-1], self.q.points[-1]))
@@ -42,14 +42,14 @@ class SampleGap(LineGap):
     def _map(
         self, function: Callable[..., Outcome], tasks: list[tuple[object, ...]]
     ) -> list[Outcome]:
-        if not self._long:
+        if self._size <= BLOCK:
             return [function(*task) for task in tasks]
         return list(in_order(lambda task: function(*task), tasks, self._threads, label="Sorting"))
 
     def _over_pieces(self, read: Callable[[Steps], Outcome]) -> list[Outcome]:
         """``read`` of consecutive stretches of the gap, each ending where the next begins."""
         x, y = self.p.points, self.q.points
-        if not self._long:
+        if self._size <= BLOCK:
             return [read(self._piece(0, len(x), 0, len(y), self._high))]
         cuts = np.unique(np.concatenate((x[::BLOCK], y[::BLOCK])))
         ends = [*cuts[1:], self._high]
@@ -58,14 +58,16 @@ class SampleGap(LineGap):
         return self._map(lambda *task: read(self._piece(*task)), tasks)
 
     def _piece(self, i: int, i_stop: int, j: int, j_stop: int, end: float) -> Steps:
-        knots, x_counts = merged(self.p.points[i:i_stop], self.q.points[j:j_stop], long=self._long)
+        x, y = self.p.points[i:i_stop], self.q.points[j:j_stop]
+        knots, x_counts = merged(x, y, long=self._size >= LONG)
         counts = np.arange(i + j + 1, i_stop + j_stop + 1)
         distinct = knots[1:] != knots[:-1]
         if np.count_nonzero(distinct) < len(distinct):
             last_of_ties = np.append(distinct.nonzero()[0], len(distinct))
             knots, x_counts, counts = (each[last_of_ties] for each in (knots, x_counts, counts))
         x_counts += i
-        gaps = gaps_after(self.p, self.q, x_counts, counts - x_counts)
+        counts -= x_counts
+        gaps = gaps_after(self.p, self.q, x_counts, counts)
         return Steps(knots, gaps[:-1]) if knots[-1] == end else Steps(np.append(knots, end), gaps)
 
     def _require_finite_span(self) -> None:
@@ -105,7 +107,7 @@ class SampleGap(LineGap):
         if not equal or (self._high - self._low) * len(x) > 1e307:
             return self._integral(np.abs)
         # The same area in horizontal slices, which needs no merge.
-        if not self._long:
+        if self._size <= BLOCK:
             return float(np.abs(x - y).sum()) / len(x)
         starts = range(0, len(x), BLOCK)
         return math.fsum(np.abs(x[i : i + BLOCK] - y[i : i + BLOCK]).sum() for i in starts) / len(x)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ipmkit.runtime.types import Floats, Integers
 
-LONG = 2**15
+LONG = 2**13
 """From this many points on, compiled code is worth loading."""
 
 
