@@ -7,7 +7,8 @@ from ipmkit.distances.bandwidth import energy_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
 from ipmkit.judges.piecewise import PiecewiseLinear
 from ipmkit.kernels.distance import NEGATIVE_DISTANCE
-from ipmkit.measures.inputs import as_measures
+from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Distribution
@@ -33,20 +34,20 @@ def energy(p: Distribution, q: Distribution, *, threads: int | None = None) -> K
     1.0
     """
     measures = as_measures(p, q)
-    match measures:
+    match list(map(tabulated, measures)):
         case [Sample() as first, Sample() as second] if first.space.dimension == 1:
-            return _on_the_line(first, second, threads)
+            return _on_the_line(first, second, measures, threads)
     return kernel_distances("energy", [energy_kernel(measures)], measures, threads)[0]
 
 
-def _on_the_line(p: Sample, q: Sample, threads: int | None) -> KernelDistance:
+def _on_the_line(p: Sample, q: Sample, given: list[Measure], threads: int | None) -> KernelDistance:
     """There the square is twice the integral of (F - G)², which has nothing to cancel."""
     gap = SampleGap(p.points[:, 0], p.weights, q.points[:, 0], q.weights, threads)
     squared = 2 * gap.squared_area()
     xx, yy = gap.p.mean_distance(), gap.q.mean_distance()
     means = -xx, -yy, -(squared + xx + yy) / 2
     witness = partial(_line_witness, gap, math.sqrt(squared), p.space)
-    return KernelDistance.of("energy", NEGATIVE_DISTANCE, (p, q), squared, means, witness)
+    return KernelDistance.of("energy", NEGATIVE_DISTANCE, given, squared, means, witness)
 
 
 def _line_witness(gap: SampleGap, norm: float, space: Space) -> PiecewiseLinear:

@@ -25,8 +25,8 @@ def wrapped_cdf(measure: Measure, anchors: Floats, offsets: Floats | float, at: 
     """A law's CDF less its `wraps` at ``at``, so that both tails keep their digits."""
     tails = (c.weight * c.tail(anchors, offsets, at >= c.median) for c in components(measure))
     values = sum(tails, np.zeros(anchors.shape))
-    if not np.isfinite(values).all():
-        raise inexact("this distance", f"the CDF of {measure.name} is NaN at some points")
+    if not (abs(values) <= 1).all():
+        raise inexact("this distance", f"the CDF of {measure.name} is not always from 0 to 1")
     return values
 
 

@@ -61,7 +61,7 @@ def integrate(
     units = np.append(gross, np.ones(len(values) - 1))
     felt = abs(values) > UNFELT * units[:, None, None]
 
-    totals, error, edges = np.zeros(len(values)), 0.0, []
+    totals, error, infinite, edges = np.zeros(len(values)), 0.0, 0.0, []
     for ray, (anchor, sign, log_length) in enumerate(zip(*rays, strict=True)):
         count = min(int(ladder.searchsorted(log_length)) + 1, len(ladder))
         held = np.flatnonzero(felt[:, ray, :count].any(axis=0))
@@ -77,12 +77,13 @@ def integrate(
                 three = np.clip(last - outward * np.arange(3), 0, count - 1)
                 far = not low - FAR < ladder[last] < high + FAR
                 rest, doubt = _remainders(values[:, ray, three], ladder[three], far)
+                infinite += rest[0] if felt[0, ray, last] and math.isinf(rest[0]) else 0.0
                 totals += np.where(felt[:, ray, last], rest, 0.0)
                 error += doubt[0] if felt[0, ray, last] else 0.0
             span.append(last)
         edges.append(_with_cuts(rungs[ray, span[0] : span[1] + 1], cuts, anchor, sign))
-    if np.isinf(totals[0]):
-        return _infinite(float(totals[0]), what)
+    if infinite:
+        return _infinite(infinite, what)
 
     panels = Panels(
         np.concatenate([each[:-1] for each in edges]),

@@ -19,9 +19,8 @@ def best_start(cells: Cells, width: float, middle: float) -> float:
     nodes = (left[:, None] + (right - left)[:, None] * SHARES).ravel()
     corners = np.union1d(knots, knots - width)
     pads = 2 * np.spacing(abs(corners) + width)
-    grid = np.setdiff1d(
-        np.concatenate([nodes, nodes - width, corners - pads, corners + pads]), corners
-    )
+    grid = np.concatenate([nodes, nodes - width, corners - pads, corners + pads])
+    grid = np.setdiff1d(grid, corners)
 
     def growth(starts: Floats) -> Floats:
         return np.asarray(np.subtract(*np.split(cells.at(np.append(starts + width, starts)), 2)))

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special, stats
+from scipy.optimize.elementwise import bracket_root, find_root
 
 from ipmkit.measures.component import Component
-from ipmkit.measures.shape import Shape
+from ipmkit.measures.shape import Curve, Shape
 from ipmkit.runtime.types import Floats
 
 
@@ -71,9 +73,13 @@ def _frozen(data: Any, name: str) -> Component:
     # Single-precision parameters would have SciPy work in single precision.
     values = [np.asarray(given[key], dtype=float)[()] for key in keys]
     log_density = family.logpmf if is_discrete(data) else family.logpdf
-    curves = [_Bound(method, values) for method in (family.cdf, family.sf, log_density, family.ppf)]
+    cdf, sf, density, quantile = (
+        partial(_at, method, values) for method in (family.cdf, family.sf, log_density, family.ppf)
+    )
     low, high = family.support(*values)
-    shape = Shape(curves[0], curves[1], curves[2], curves[3], (float(low), float(high)))
+    shape = Shape(cdf, sf, density, quantile, (float(low), float(high)))
+    if type(family)._ppf is stats.rv_continuous._ppf:
+        shape = replace(shape, quantile=partial(_quantiles, cdf))
     if isinstance(family, type(stats.laplace)):
         shape = replace(shape, log_density=_laplace_log_density)
     if isinstance(family, stats.rv_histogram):
@@ -81,14 +87,20 @@ def _frozen(data: Any, name: str) -> Component:
     return Component(shape, loc, scale)
 
 
-class _Bound:
+def _at(method: Any, values: list[Any], points: Floats) -> Any:
     """A family's method at fixed shape parameters. Freezing them again would cost far more."""
+    return method(points, *values)
 
-    def __init__(self, method: Any, values: list[Any]) -> None:
-        self.method, self.values = method, values
 
-    def __call__(self, points: Floats) -> Any:
-        return self.method(points, *self.values)
+@np.errstate(all="ignore")
+def _quantiles(cdf: Curve, shares: Floats) -> Any:
+    """All at once, for a family whose quantiles SciPy would search for one by one."""
+
+    def excess(points: Floats, shares: Floats) -> Floats:
+        return cdf(points) - shares
+
+    bracket = bracket_root(excess, np.zeros(shares.shape), factor=4, args=(shares,)).bracket
+    return find_root(excess, bracket, args=(shares,), tolerances={"fatol": 1e-8}).x
 
 
 def _new_style(data: Any, name: str) -> Component:

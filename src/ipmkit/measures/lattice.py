@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from ipmkit.measures.shape import NEGLIGIBLE, Shape
+from ipmkit.measures.shape import Shape
 from ipmkit.runtime.types import Floats
 
 MOST_ATOMS = 2**22
+UNFELT = (1e-17, 1e-12)
+"""A tail is cut where it adds this little to the mean: the second where the first is too far."""
 
 
 def probes(shape: Shape) -> Floats:
@@ -35,7 +37,8 @@ def atoms(shape: Shape, name: str) -> tuple[Floats, Floats]:
     """Whole numbers and their masses. What is left out would not move the mean."""
     points = probes(shape)
     log_moments = shape.log_density(points) + 2 * np.log1p(abs(points - shape.median))
-    points = spanned(points, points[log_moments > math.log(NEGLIGIBLE)], name)
+    deep, shallow = (points[log_moments > math.log(least)] for least in UNFELT)
+    points = spanned(points, deep if np.ptp(deep) < MOST_ATOMS / 8 else shallow, name)
     masses = np.exp(shape.log_density(points))
     if abs(masses.sum() - 1) > 1e-12:
         # With large parameters the log mass cancels, and the CDF is the more precise.
