@@ -36,3 +36,11 @@ class Cloud(NamedTuple):
 def scattered(count: int) -> Integers:
     """A fixed order that spreads neighbours far apart, as searches for a least value like best."""
     return (np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B9)).argsort()
+
+
+def middle_of(x: Floats, y: Floats) -> Floats:
+    """A point amid two clouds that outliers do not drag: the median of a few of their rows."""
+    few = np.concatenate([each[:: -(-len(each) // 16)] for each in (x, y)], dtype=float)
+    few.sort(axis=0)
+    middle: Floats = few[len(few) // 2].copy()
+    return middle

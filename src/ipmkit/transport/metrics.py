@@ -34,7 +34,7 @@ class Metric(IntEnum):
             rows = np.flatnonzero(largest == 0)
             raise ValueError(
                 f"{name} is all zero in {len(rows)} of {len(points)} rows (first: row {rows[0]}), "
-                "and a zero vector has no angle; drop those rows"
+                "and a zero vector has no direction; drop those rows"
             )
         points = points / largest
         points /= np.linalg.norm(points, axis=1, keepdims=True)

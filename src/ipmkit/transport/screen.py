@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ipmkit.runtime.types import Floats
+from ipmkit.transport.cloud import middle_of
 from ipmkit.transport.metrics import Metric
 from ipmkit.transport.scan import LANES, box_floors
 
@@ -23,10 +24,7 @@ class Screen:
         self.width = -(-len(y) // LANES) * LANES
         exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(diameter)[1]
         self.zoom = math.ldexp(1.0, min(exponent, 1000))
-        # Rounding grows with the distance from the centre, so outliers must not drag it.
-        few = np.concatenate([each[:: -(-len(each) // 16)] for each in (x, y)])
-        few.sort(axis=0)
-        self._centre = few[len(few) // 2]
+        self._centre = middle_of(x, y)  # rounding grows with the distance from here
         self._rows, columns = self._lifted(x, len(x)), self._lifted(y, self.width)
         if metric.by_products:  # rows (x, 1, |x|²) times columns (-2y, |y|², 1)
             self._rows[:, -2] = 1

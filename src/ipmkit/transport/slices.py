@@ -1,0 +1,73 @@
+"""W1 between the shadows of two clouds on many lines at once."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ipmkit.runtime.threads import checkpoint, in_order
+from ipmkit.runtime.types import Floats, Integers
+
+CELLS = 2**16
+"""Coordinates that are sorted at a time, so that the work stays in the cache."""
+LINES_PER_PRODUCT = 16
+
+
+def slice_costs(
+    x: Floats, y: Floats, weights: Floats | None, directions: Floats, threads: int | None
+) -> Floats:
+    """W1 along each direction. ``weights`` are those of x and then of y, or None where equal."""
+    costs_of: Callable[[Floats, Floats], Floats]
+    if weights is not None:
+        costs_of = partial(_weighted, np.concatenate((weights[: len(x)], -weights[len(x) :])))
+    elif len(x) == len(y):
+        costs_of = _paired
+    else:
+        costs_of = partial(_by_rank, *_ranks_that_meet(len(x), len(y)))
+    step = max(1, CELLS // (len(x) + len(y)))
+    batch = max(step, min(x.shape[1], LINES_PER_PRODUCT))  # each product reads all the points
+
+    def costs_from(start: int) -> Floats:
+        lines = directions[start : start + batch]
+        of_x, of_y, costs = lines @ x.T, lines @ y.T, np.empty(len(lines))
+        for at in range(0, len(lines), step):
+            checkpoint()
+            costs[at : at + step] = costs_of(of_x[at : at + step], of_y[at : at + step])
+        return costs
+
+    starts = range(0, len(directions), batch)
+    return np.concatenate(list(in_order(costs_from, starts, threads, label="Slicing")))
+
+
+def _paired(x: Floats, y: Floats) -> Floats:
+    x.sort()
+    y.sort()
+    x -= y
+    costs: Floats = np.abs(x, out=x).mean(axis=1)
+    return costs
+
+
+def _ranks_that_meet(n: int, m: int) -> tuple[Integers, Integers, Floats]:
+    """With equal weights, the same ranks trade the same masses on every line."""
+    cuts = np.union1d(np.arange(n + 1) * m, np.arange(m + 1) * n)
+    return cuts[:-1] // m, cuts[:-1] // n, np.diff(cuts) / (n * m)
+
+
+def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y: Floats) -> Floats:
+    x.sort()
+    y.sort()
+    moves = x.take(x_ranks, axis=1)
+    moves -= y.take(y_ranks, axis=1)
+    return np.abs(moves, out=moves) @ masses
+
+
+def _weighted(signed: Floats, x: Floats, y: Floats) -> Floats:
+    pooled = np.concatenate((x, y), axis=1)
+    steps = signed[pooled.argsort()]
+    pooled.sort()
+    # Each half of the CDF gap is summed from its own end, so a far, light tail keeps its digits.
+    half = len(signed) // 2
+    lower, upper = steps[:, :half].cumsum(axis=1), steps[:, :half:-1].cumsum(axis=1)
+    gaps = np.concatenate((lower, upper[:, ::-1]), axis=1)
+    costs: Floats = np.einsum("ij,ij->i", np.abs(gaps, out=gaps), np.diff(pooled))
+    return costs
