@@ -56,7 +56,7 @@ def test_dates_agree_with_strptime(form, order):
 
 def test_a_date_in_doubt_is_settled_by_other_dates_or_refused():
     doubtful, telling = ["01/02/2024", "03/01/2024"], ["01/25/2024", "02/01/2024"]
-    with pytest.raises(ValueError, match="'01/02/2024' on row 0.*--date-order"):
+    with pytest.raises(ValueError, match=r"'01/02/2024' on row 0.*--date-order"):
         pair(doubtful)
     assert shown(pair(doubtful, date_order="dmy"))["x"] == ["2024-02-01", "2024-01-03"]
     assert shown(pair(telling, doubtful))["x"] == ["2024-01-02", "2024-03-01"]
@@ -73,7 +73,7 @@ def test_a_mark_in_doubt_is_settled_by_other_numbers_or_refused(tmp_path):
     assert read("x,y\n3.750,1\n950,2\n") == ["3.75", "950"]
     assert read("x;y\n3,750;1\n950;2\n", decimal=",") == ["3.75", "950"]
     for content in ("x;y\n3,750;1\n950;2\n", "x;y\n3.750;1\n950;2\n"):
-        with pytest.raises(ValueError, match="on line 2.*--decimal"):
+        with pytest.raises(ValueError, match=r"on line 2.*--decimal"):
             read(content)
 
 

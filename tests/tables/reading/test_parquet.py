@@ -91,5 +91,5 @@ def test_a_folder_without_parquet_is_refused(tmp_path):
 
 
 def test_an_effect_too_fine_to_hold_is_refused():
-    with pytest.raises(ValueError, match="--min-effect 0.001 needs"):
+    with pytest.raises(ValueError, match=r"--min-effect 0.001 needs"):
         request.Sampling(0.001).size(10**9, 20, "big")

@@ -51,6 +51,7 @@ def holds_codes(column: Column) -> bool:
     return named and column.kind == "number" and not (column.values % 1 > 0).any()
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
     if column.kind in ("vector", "boolean"):
         return None

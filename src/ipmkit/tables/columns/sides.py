@@ -15,7 +15,7 @@ from ipmkit.tables.columns.paired import Column
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request, Sampling
-from ipmkit.tables.reading.source import read_table
+from ipmkit.tables.reading.source import check_source, read_table
 from ipmkit.tables.reading.table import Table, Text, listed, name_key, quoted
 
 
@@ -28,6 +28,8 @@ def read_sides(
 ) -> list[Table]:
     request = Request(sampling, _wanted(selection))
     reference, current = sources
+    check_source(reference)
+    check_source(current)
 
     def read(source: Any, role: str, request: Request = request) -> Table:
         table = read_table(source, role, options, request, threads)

@@ -16,54 +16,27 @@ from ipmkit.tables.reading.database import (
     file_literal,
     first_line,
     literal,
-    spelled,
     store,
 )
+from ipmkit.tables.reading.folder import parquet_files
+from ipmkit.tables.reading.missing_counts import count_missing
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request
-from ipmkit.tables.reading.spelling import missing_spellings
-from ipmkit.tables.reading.table import Table, Typed, column_names, listed, name_key
+from ipmkit.tables.reading.table import Table, Typed, column_names, name_key
 
 _SAVED_INDEX = ("__index_level_", "__null_dask_index__")
-SUFFIXES = (".parquet", ".parq", ".pq")
 
 
 def read_parquet(
     connection: Connection, path: Path, name: str, options: ReadOptions, request: Request
 ) -> Table:
-    files, notes = _files_in(path, name) if path.is_dir() else ([path], [])
+    files, notes = parquet_files(path, name) if path.is_dir() else ([path], [])
     try:
         return _read(connection, path, files, name, options, request).noting(*notes)
     except (duckdb.Error, UnicodeDecodeError) as error:
         if isinstance(error, duckdb.InterruptException):
             raise
         raise _culprit(connection, files, name, error) from None
-
-
-def _files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
-    """Writers keep their own records under names that start with "." or "_"."""
-    found = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-        and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
-    ]
-    files = [file for file in found if file.suffix.lower() in SUFFIXES or _marked(file)]
-    if not files:
-        raise ValueError(f"{name} is a folder with no Parquet files in it")
-    if (folder / "_delta_log").exists():
-        raise ValueError(f"{name} is a Delta table, whose folder keeps old rows too; export it")
-    others = sorted(set(found) - set(files))
-    if not others:
-        return files, []
-    return files, [
-        f"left out the files that are not Parquet: {listed([e.name for e in others], 3)}"
-    ]
-
-
-def _marked(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return stream.read(4) == b"PAR1"
 
 
 def _read(
@@ -110,7 +83,7 @@ def _read(
     table = Table(name, dict(zip(names, cells, strict=True)), cast(Typed, places).values)
     if len(table.places) == rows:
         return table
-    missing = _missing_counts(connection, chosen, source, options)
+    missing = count_missing(connection, chosen, source, table, options)
     return replace(table, total=rows, missing_counts=missing).noting(
         f"compared a random sample of {len(table.places):,} of its {rows:,} rows, the same for "
         f"the same --seed, which gives effects to about ±{math.sqrt(2 / len(table.places)):.2g}; "
@@ -140,25 +113,6 @@ def _width(connection: Connection, chosen: list[Field], source: str) -> int:
             query = f"select len({each.sql}) from {source} and len({each.sql}) > 0 limit 1"
             width += sum(length for (length,) in connection.execute(query).fetchall())
     return max(width, 1)
-
-
-def _missing_counts(
-    connection: Connection, chosen: list[Field], source: str, options: ReadOptions
-) -> dict[str, int]:
-    spellings = missing_spellings(options)
-    longest = max(map(len, spellings))
-    tests = {
-        "typed": lambda sql: f"{sql} is not null",
-        "real": lambda sql: f"isfinite({sql})",
-        "vector": lambda sql: f"isfinite(list_sum({sql})) and list_count({sql}) = len({sql})",
-        "text": lambda sql: (
-            f"if(strlen({sql}) > {longest + 8}, true, not {spelled(sql, spellings)})"
-        ),
-    }
-    counted = [each for each in chosen if each.form in tests]
-    sums = [f"count(*) - count(if({tests[each.form](each.sql)}, 1, null))" for each in counted]
-    [counts] = connection.execute(f"select {', '.join([*sums, '0'])} from {source}").fetchall()
-    return dict(zip((each.name for each in counted), counts, strict=False))
 
 
 def _culprit(connection: Connection, files: list[Path], name: str, error: Exception) -> ValueError:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.measures.numbers import is_frame
+from ipmkit.tables.reading.folder import MARK, SUFFIXES, parquet_files
 from ipmkit.tables.reading.frames import mapped_array, read_array, read_frame
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request
@@ -30,8 +31,6 @@ def read_table(
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, role) if is_frame(source) else read_array(source, role)
     name, path = os.fspath(source), Path(source)
-    if not name or not path.exists():
-        raise FileNotFoundError(f"{name or role}: no such file or folder")
     with TemporaryDirectory(prefix="ipmkit-") as folder:
         scratch = Path(folder)
         if not path.is_file() and not path.is_dir():  # a pipe can be read only once
@@ -39,6 +38,16 @@ def read_table(
                 shutil.copyfileobj(pipe, copy)
             path = scratch / "piped"
         return _read_path(path, name, scratch, options, request, threads)
+
+
+def check_source(source: Any) -> None:
+    """Faults that show at a glance, so that nobody waits for one table to hear of the other's."""
+    if isinstance(source, str | os.PathLike):
+        name, path = os.fspath(source), Path(source)
+        if not name or not path.exists():
+            raise FileNotFoundError(f"{name or repr(name)}: no such file or folder")
+        if path.is_dir():
+            parquet_files(path, name)
 
 
 def mapped_numbers(name: str) -> NDArray[Any] | None:
@@ -59,7 +68,7 @@ def _read_path(
     threads: int | None,
 ) -> Table:
     """The first bytes tell the format, since names are often wrong."""
-    start = b"PAR1" if path.is_dir() else _start(path)
+    start = MARK if path.is_dir() else _start(path)
     if start.startswith(_NPY_MARK):
         return read_array(np.array(mapped_array(path, name), order="F"), name)
     if start.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
@@ -68,7 +77,7 @@ def _read_path(
     from ipmkit.tables.reading import database, decoding, delimited, parquet, records
 
     with database.connect(scratch, threads) as connection:
-        if start.startswith(b"PAR1") or path.suffix.lower() in parquet.SUFFIXES:
+        if start.startswith(MARK) or path.suffix.lower() in SUFFIXES:
             return parquet.read_parquet(connection, path, name, options, request)
         if start.startswith(_WORKBOOK_MARKS):
             from ipmkit.tables.reading.workbook import read_workbook

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -25,9 +26,8 @@ def read_workbook(
             if options.sheet is not None and options.sheet not in titles:
                 raise ValueError(f"{name} has no sheet {options.sheet!r}; its sheets are {titles}")
             candidates = titles if options.sheet is None else [options.sheet]
-            sheets = [
-                workbook.get_sheet_by_name(each, load_merged_cells=False) for each in candidates
-            ]
+            load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+            sheets = list(map(load, candidates))
             largest = max((each.height * each.width for each in sheets), default=0)
             if largest == 0:
                 raise ValueError(f"{name} is empty")
