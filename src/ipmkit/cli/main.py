@@ -10,6 +10,7 @@ import typer
 
 from ipmkit import __version__
 from ipmkit.cli.distance import distance
+from ipmkit.cli.verify import verify
 from ipmkit.runtime.text import printable
 
 FAILED = 2
@@ -38,6 +39,7 @@ def _options(
 
 
 app.command()(distance)
+app.command()(verify)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -14,10 +14,12 @@ from ipmkit.laws.cells import Cells
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.line_capped import CappedSteps
 
-AIM = 1e-15
+AIM_PER_CELL = 1e-15
+LOOSEST_AIM = 1e-10
+"""The share by which the two bounds may differ grows with a large sample, up to this."""
 CUTS = np.arange(1, 32) / 32
 MOST_ROUNDS = 24
-MOST_CUT_CELLS = 2**13
+MOST_FINELY_CUT = 2**9
 BESIDE = 1e-9
 """The best cap lies between two plans, which are found this share to each side of it."""
 
@@ -29,21 +31,32 @@ def resolved(
 
     The gap must be monotone on every cell.
     """
+    aim, finer = min(AIM_PER_CELL * len(cells.knots), LOOSEST_AIM), cells
     for _ in range(MOST_ROUNDS):
+        cells = finer
         steps = CappedSteps.of(cells.steps.spacings, cells.steps.gaps)
         cap = choose_cap(steps)
         plans = [steps.unmoved(cap * (1 + side)) for side in (-BESIDE, BESIDE)]
         losses = np.maximum(*(_losses(cells, plan, cap) for plan in plans))
-        total = steps.capped(cap).total(cap)
-        worst = np.flatnonzero(losses > AIM * total)
-        worst = worst[np.argsort(losses[worst])[-MOST_CUT_CELLS:]]
-        points = cells.knots[worst] + CUTS[:, None] * cells.steps.spacings[worst]
-        coarse, cells = cells, cells.cut(points.ravel())
-        if cells is coarse:
+        total, loss = steps.capped(cap).total(cap), float(losses.sum())
+        if loss > aim * total:
+            finer = cells.cut(_cuts(cells, plans, losses, aim * total))
+        if finer is cells:
             break
-    loss = float(losses.sum())
     checked(total, loss, 0.0, "the Dudley distance")
-    return coarse, steps, loss
+    return cells, steps, loss
+
+
+def _cuts(cells: Cells, plans: list[Floats], losses: Floats, aim: float) -> Floats:
+    """Each cell that loses is cut where the gap meets the plan, and the worst are cut finely."""
+    losing = np.flatnonzero(losses > aim / np.count_nonzero(losses))
+    starts, ends = cells.readings[:2, losing]
+    shares = np.array([(plan[losing] - starts) / (ends - starts) for plan in plans]).clip(0, 1)
+    worst = losing[np.argsort(losses[losing])[-MOST_FINELY_CUT:]]
+    knots, widths = cells.knots, cells.steps.spacings
+    return np.append(
+        knots[losing] + shares * widths[losing], knots[worst] + CUTS[:, None] * widths[worst]
+    )
 
 
 def _losses(cells: Cells, unmoved: Floats, cap: float) -> Floats:

@@ -11,7 +11,7 @@ from ipmkit.laws.accuracy import ROUNDING, checked, inexact
 from ipmkit.laws.cdfs import components
 from ipmkit.laws.close_normals import close_normals
 from ipmkit.laws.normals import Whitened, line_of_density
-from ipmkit.laws.rays import integrate
+from ipmkit.laws.rays import Noise, integrate
 from ipmkit.laws.series import lattice_sum
 from ipmkit.measures.cells import Table
 from ipmkit.measures.divergence_terms import CHI2, KL, SQUARED_HELLINGER, Divergence
@@ -25,6 +25,8 @@ Terms: TypeAlias = Callable[[Floats, Floats], Floats]
 
 WHAT = "the divergence"
 CLOSED_FORMS = {KL: Whitened.kl, CHI2: Whitened.chi2, SQUARED_HELLINGER: Whitened.squared_hellinger}
+NOISE = Noise(1e-5, ROUNDING**2)
+"""Between laws that nearly agree, much of a term is the rounding of two logarithms."""
 UNDERFLOWED = (-1e300, -700.0)
 """The range in which a logarithm lies when SciPy's density has underflowed."""
 
@@ -46,7 +48,8 @@ def law_divergence(rule: Divergence, p: Measure, q: Measure, binned: Table | Non
         )
     assert isinstance(p, Law) and isinstance(q, Law)
     p, q = _recentred(p, q)
-    value, error, gross = integrate(partial(_integrand, terms, p, q), components(p, q), WHAT)
+    integrand = partial(_integrand, terms, p, q)
+    value, error, gross = integrate(integrand, components(p, q), WHAT, NOISE)
     if math.isinf(value):
         return value
     # Rounding in the log densities moves a divergence by about that share of its root.

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ipmkit.laws.accuracy import ROUNDING, checked, inexact
-from ipmkit.laws.rays import integrate
+from ipmkit.laws.rays import Noise, integrate
 from ipmkit.laws.series import lattice_sum
 from ipmkit.measures.component import Component
 from ipmkit.measures.law import Law, Normal
@@ -21,6 +21,7 @@ Function: TypeAlias = Callable[[Floats], Floats]
 HERMITE_ORDERS = (12, 19, 30, 47, 74, 117, 184, 291)
 """Odd and even in turn, so that two rules do not agree on a step near the mean by symmetry."""
 MOST_HERMITE_NODES = 3_000_000
+LEAST_MASS = 1e-280
 FINE_STEP = 0.1
 """Panels are narrow, since nothing else tells where an unknown function has its features."""
 
@@ -57,13 +58,17 @@ def _under(
     def integrand(anchors: Floats, signs: Floats, logs: Floats) -> Floats:
         masses = np.nan_to_num(np.exp(standard.log_density(anchors, signs, logs) + logs))
         points = part.placed(anchors + signs * np.exp(logs)).clip(*inner)
-        return np.array([_weighted(function, points, masses), masses])
+        # Far along a power law, a score that grows as fast as the mass falls must not pass for 0.
+        unknown = (masses <= LEAST_MASS) & (abs(logs) > 20)
+        return np.array([np.where(unknown, np.nan, _weighted(function, points, masses)), masses])
 
     cuts = None if breakpoints is None else part.standard(breakpoints)
-    mean, error, gross = integrate(integrand, [standard], what, cuts, FINE_STEP)
     # Far from zero the points themselves are rounded.
-    coarseness = 100 + abs(part.loc) / part.spread / 10
-    return checked(mean, error, ROUNDING * coarseness * gross + noise, what)
+    share = ROUNDING * (100 + abs(part.loc) / part.spread / 10)
+    mean, error, gross = integrate(
+        integrand, [standard], what, Noise(share, noise), cuts, FINE_STEP
+    )
+    return checked(mean, error, share * gross + noise, what)
 
 
 def _weighted_atoms(function: Function, law: Law, points: Floats) -> Floats:
@@ -72,7 +77,7 @@ def _weighted_atoms(function: Function, law: Law, points: Floats) -> Floats:
 
 def _weighted(function: Function, points: Floats, masses: Floats) -> Floats:
     """Scores times masses. The function is never shown a point that has no mass."""
-    terms, held = np.zeros(masses.shape), masses > 1e-280
+    terms, held = np.zeros(masses.shape), masses > LEAST_MASS
     if held.any():
         terms[held] = masses[held] * function(points[held][:, None])
     return terms

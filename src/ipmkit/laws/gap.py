@@ -62,7 +62,7 @@ class LawGap(LineGap):
             return gaps
         counts = self.atoms.points.searchsorted(points, "right")
         whole = self._atoms_sign * (counts > self.atoms.median_row)
-        return (gaps + whole) + self._atoms_sign * self.atoms.wrapped[counts]
+        return (gaps + whole) + self._atoms_sign * self.atoms.after(counts)
 
     def at(self, points: Floats) -> Floats:
         return self._with_atoms(exact_gap(self.p, self.q, points), points)

@@ -34,6 +34,13 @@ class Integral(NamedTuple):
     """About the integral of the absolute value."""
 
 
+class Noise(NamedTuple):
+    """The most rounding to expect in an integrand: a share of its size, plus an amount."""
+
+    share: float
+    amount: float
+
+
 class _Rays(NamedTuple):
     anchors: Floats
     signs: Floats
@@ -45,6 +52,7 @@ def integrate(
     integrand: Integrand,
     parts: Sequence[Component],
     what: str,
+    noise: Noise,
     cuts: Floats | None = None,
     step: float = 0.7,
 ) -> Integral:
@@ -90,8 +98,9 @@ def integrate(
         np.concatenate([each[1:] for each in edges]),
         np.repeat(np.arange(len(edges)), [len(each[1:]) for each in edges]),
     )
+    allowance = partial(_allowance, units, noise)
     for rows in np.split(np.arange(len(panels.left)), range(BLOCK, len(panels.left), BLOCK)):
-        pieces = fit(partial(_read, integrand, rays), panels.take(rows), partial(_allowance, units))
+        pieces = fit(partial(_read, integrand, rays), panels.take(rows), allowance)
         totals += pieces.integrals.sum(axis=1)
         error += float(pieces.errors[0] @ pieces.panels.widths)
         gross = max(gross, float(abs(pieces.integrals[0]).sum()))
@@ -138,6 +147,8 @@ def _read(integrand: Integrand, rays: _Rays, panels: Panels) -> Floats:
     return integrand(rays.anchors[owners], rays.signs[owners], np.add(*panels.nodes()))
 
 
-def _allowance(units: Floats, sizes: Floats, widths: Floats) -> tuple[Floats, Floats]:
+def _allowance(units: Floats, noise: Noise, sizes: Floats, widths: Floats) -> tuple[Floats, Floats]:
     by_area = units[:, None] / widths
-    return np.maximum(1e-14 * by_area, 1e-13 * sizes), 1e-5 * np.maximum(sizes, by_area)
+    rounding = noise.share * np.maximum(sizes, by_area) + noise.amount
+    rounding[1:] = 1e-9 * by_area[1:]
+    return np.maximum(1e-14 * by_area, 1e-13 * sizes), rounding

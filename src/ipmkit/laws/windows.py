@@ -27,8 +27,8 @@ def best_start(cells: Cells, width: float, middle: float) -> float:
 
     starts = np.append(corners, sign_changes(growth, grid, corners))
     areas = np.subtract(*np.split(cells.integral(middle, np.append(starts + width, starts)), 2))
-    # Far out in a heavy tail the differences are all rounding, so the best few are summed afresh.
-    reach = np.abs(cells.at(starts + width / 2)).max() + np.abs(cells.readings[:2]).max()
+    # Far out in a heavy tail a difference can be all rounding, so the best few are summed afresh.
+    reach = 2 * np.abs(cells.readings[:2]).max()
     rivals = starts[np.argsort(np.where(np.abs(areas) <= width * reach, -np.abs(areas), 0))[:8]]
     steps = cells.cut(np.append(rivals, rivals + width)).steps
     return float(max(rivals, key=lambda start: abs(steps.area(start, start + width))))

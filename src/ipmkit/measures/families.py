@@ -50,14 +50,14 @@ def read_components(data: Any, name: str) -> tuple[Component, ...]:
         return (_frozen(data, name),)
     if hasattr(data, "icdf") and not isinstance(data, type):
         return (_new_style(data, name),)
-    if callable(data):
+    if isinstance(data, type) or (hasattr(data, "random_state") and callable(data)):
         raise TypeError(
             f"{name} is a family of distributions, not one of them; "
             "call it with its parameters, as in stats.norm(0, 1)"
         )
     raise TypeError(
-        f"{name} is a {type(data).__name__}, but beyond the line only multivariate normals "
-        "have exact distances; pass a sample from it"
+        f"{name} is a {type(data).__name__}, for which there are no exact distances; "
+        "pass a sample from it"
     )
 
 
@@ -70,6 +70,8 @@ def _frozen(data: Any, name: str) -> Component:
     loc, scale = float(given.get("loc", 0)), float(given.get("scale", 1))
     if isinstance(family, type(stats.norm)):
         return Component(NORMAL, loc, scale)
+    if isinstance(family, type(stats.vonmises)) and np.isinf(data.support()).any():
+        raise ValueError(f"{name} lies on a circle; for the line, use stats.vonmises_line")
     # Single-precision parameters would have SciPy work in single precision.
     values = [np.asarray(given[key], dtype=float)[()] for key in keys]
     log_density = family.logpmf if is_discrete(data) else family.logpdf

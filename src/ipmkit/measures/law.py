@@ -154,6 +154,8 @@ def as_law(data: Any, name: str) -> Law:
         data = data()  # these have no parameters left to give
     parts = families.read_components(data, name)
     normal = None
+    if not all(1e-140 < part.scale < 1e140 for part in parts):
+        raise ValueError(f"{name} has a scale outside 1e-140 to 1e140; change the units")
     if len(parts) == 1 and parts[0].shape.is_normal:
         normal = Normal(np.array([parts[0].loc]), np.array([[parts[0].scale]]) ** 2)
     return Law(data, Space(1), name, parts, normal, families.is_discrete(data))

@@ -23,7 +23,7 @@ def polynomial_gap(term: Polynomial, p: Measure, q: Measure, threads: int | None
     powers = np.arange(1, term.degree + 1)
     factors = np.array([math.comb(term.degree, j) for j in powers], dtype=float)
     factors *= term.weight * term.scale**powers * term.shift ** (term.degree - powers)
-    ours, theirs, lead = _moments(p, q, term.degree)
+    ours, theirs, lead = moments(p, q, term.degree)
     constant = term.weight * term.shift**term.degree
     bases = [
         float(each.masses @ term.base(each.points)) if isinstance(each, Sample) else 0.0
@@ -32,15 +32,15 @@ def polynomial_gap(term: Polynomial, p: Measure, q: Measure, threads: int | None
     pp, qq = (
         within_sample(term, each, threads)
         if isinstance(each, Sample)
-        else constant + float((factors * moments**2).sum())
-        for each, moments in ((p, ours), (q, theirs))
+        else constant + float((factors * own**2).sum())
+        for each, own in ((p, ours), (q, theirs))
     )
     pq = constant + float((factors * ours * theirs).sum()) - sum(bases)
     scores = partial(_scores, factors * lead, powers)
     return TermGap(float((factors * lead**2).sum()), (pp, qq, pq), scores)
 
 
-def _moments(p: Measure, q: Measure, degree: int) -> tuple[Floats, Floats, Floats]:
+def moments(p: Measure, q: Measure, degree: int) -> tuple[Floats, Floats, Floats]:
     """The moments of p and of q, and their difference, taken near the mass to keep its digits."""
     if p.space.dimension > 1:
         return _mean(p), _mean(q), _mean(p) - _mean(q)

@@ -11,9 +11,12 @@ from ipmkit.kernels.radial import Radial
 from ipmkit.laws.accuracy import needs_samples
 from ipmkit.laws.cdfs import components
 from ipmkit.laws.kernels.gaussians import Gaussians, normals
+from ipmkit.laws.kernels.polynomial import moments
 from ipmkit.laws.kernels.quadrature import Quadrature
+from ipmkit.laws.kernels.remainder import split_quadratic
 from ipmkit.laws.kernels.term_gap import TermGap, within_sample
 from ipmkit.laws.pieces import through_polynomials
+from ipmkit.laws.tails import has_mean
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law
 from ipmkit.measures.sample import Sample
@@ -46,8 +49,28 @@ def radial_gap(term: Radial, p: Measure, q: Measure, threads: int | None) -> Ter
     in_sample = within_sample(term, sample, threads)
     between = -sign * float(sample.masses @ of_laws(sample.points))
     within = (in_sample, in_law) if sign > 0 else (in_law, in_sample)
+    squared = (in_sample - between) + (in_law - between)
+    if (
+        quadrature
+        and squared < CANCELLED * abs(between)
+        and quadrature.bandwidth > quadrature.spread
+    ):
+        squared = _without_quadratic(term, p, q, threads, abs(between)) or squared
     scores = partial(_with_sample, of_laws, Kernel.of_terms(term), sample, sign, threads)
-    return TermGap((in_sample - between) + (in_law - between), (*within, between), scores)
+    return TermGap(squared, (*within, between), scores)
+
+
+def _without_quadratic(
+    term: Radial, p: Measure, q: Measure, threads: int | None, size: float
+) -> float | None:
+    """MMD² from the means and the kernel's remainder, if its terms are below this ``size``."""
+    split = split_quadratic(term)
+    if split is None or not (has_mean(p) and has_mean(q)):
+        return None
+    curvature, remainder = split
+    rest = radial_gap(remainder, p, q, threads)
+    shift = moments(p, q, 1)[2].item() / np.ravel(term.bandwidth)[0]
+    return float(rest.squared + 2 * curvature * shift**2) if abs(rest.means[2]) < size else None
 
 
 def _between_laws(
