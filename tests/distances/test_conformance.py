@@ -1,5 +1,6 @@
 """What every distance must satisfy. A new distance adds one row to ROWS."""
 
+import itertools
 import json
 import math
 import pickle
@@ -194,7 +195,8 @@ class TestEveryDistance:
 @pytest.mark.parametrize("seed", range(25))
 def test_inequalities_between_distances(seed):
     p, q, _ = draw(seed)
-    names = "total_variation kolmogorov wasserstein dudley best_ramp energy kl chi2 hellinger jensen_shannon"
+    names = "total_variation kolmogorov wasserstein dudley best_ramp energy"
+    names += " kl chi2 hellinger jensen_shannon"
     tv, ks, w1, dudley, ramp, energy, kl, chi2, hellinger, js = (
         getattr(ipmkit, name)(p, q).value for name in names.split()
     )
@@ -210,6 +212,6 @@ def test_inequalities_between_distances(seed):
         (math.log(2) * hellinger**2, js, math.log(2) * tv),
     ]
     for chain in chains:
-        for smaller, larger in zip(chain, chain[1:], strict=False):
+        for smaller, larger in itertools.pairwise(chain):
             assert smaller <= larger * (1 + 1e-11), chain
     assert largest == pytest.approx(2 * ipmkit.dudley(p, q, height=0.5).value)

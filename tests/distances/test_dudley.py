@@ -116,6 +116,13 @@ def test_best_ramp_agrees_with_trying_every_window(seed):
         assert signed_gap(result.witness, p, q) == pytest.approx(result.value)
 
 
+@pytest.mark.parametrize("length", [1e-13, 0.5, 3e15])
+def test_a_ramp_that_is_free_to_slide_sits_in_the_middle(length):
+    result = best_ramp([0], [length], 0.4)
+    assert result.centre == pytest.approx(length / 2)
+    assert gap(result.witness, [0], [length]) == pytest.approx(result.value, rel=1e-12, abs=0)
+
+
 @pytest.mark.parametrize("height", [None, 0.5])
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_a_far_outlier_does_not_hide_the_best_ramp(height, sign):

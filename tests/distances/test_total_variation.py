@@ -84,6 +84,7 @@ def test_every_form_of_labels_agrees_with_counting(form, n, kinds):
         (pl.Series(["a", None]), np.ma.array(["a", "b"], mask=[0, 1])),
         (pd.Series([True, None], dtype="boolean"), [None, True]),
         ([True, False], [1.0, -0.0]),
+        (pd.Series([1.5, None], dtype="category"), pd.Series([None, 1.5], dtype="category")),
         (np.array([0.0, -0.0]), np.array([0])),
         (np.array(["2024-01-01", "NaT"], "M8[ns]"), [datetime.datetime(2024, 1, 1), None]),
         (np.array(["2024-01-01", "NaT"], "M8[ns]"), np.array(["NaT", "2024-01-01"], "M8[D]")),
@@ -103,6 +104,7 @@ def test_the_same_labels_in_other_clothes(x, y):
     [
         ([1, "a"], ["1", "a"]),
         (["a", None], ["a", "None"]),
+        (["a", None], [np.nan]),
         (np.array([0, 2**53 + 1]), np.array([0, 2.0**53])),
         (np.array([0, 2**63 - 1]), np.array([0, 2**63], np.uint64)),
         ([("a", "bc"), ("x", "y")], [("ab", "c"), ("x", "y")]),
@@ -144,6 +146,16 @@ def test_a_common_value_does_not_swallow_the_other_bins(sign):
 def test_weights_place_the_quantiles():
     p, q = Discrete([0.5, 1.5, 2.5, 99], [3, 1, 4, 0]), Discrete([0.5, 1.5, 2.5], [1, 1, 6])
     assert total_variation(p, q, bins=4).best_set == [(-np.inf, 1.5)]
+
+
+def test_more_bins_than_points_separate_them_all():
+    for p in ([1, 2, 3], Discrete([1, 2, 3], [1, 2, 3])):
+        assert total_variation(p, [2, 9], 10**12).value == total_variation(p, [2, 9]).value
+
+
+def test_edges_tell_huge_integers_apart():
+    x, y, edges = (np.array(each) + 179 * 10**16 for each in ([1, 5], [1, 2], [0, 4, 10]))
+    assert total_variation(x, y, edges).value == 0.5
 
 
 def test_bins_cut_the_numbers_of_a_mixed_table():

@@ -33,6 +33,12 @@ def test_frames_reach_the_judge_with_their_names():
     assert gap(lambda rows: rows["size"], x[["size"]], y[["size"]]) == 5
 
 
+@pytest.mark.parametrize("judge", [lambda x: x[:, 0] + x[:, 1], np.sum, lambda x: x.sum(axis=1)])
+def test_judges_of_arrays_and_of_points_take_frames_too(judge):
+    x, y = pd.DataFrame({"a": [1, 3], "b": [50, 70]}), pd.DataFrame({"b": [0], "a": [2]})
+    assert gap(judge, Discrete(x, [3, 1]), y) == 54.5
+
+
 def test_labels_with_weights():
     scores = {"a": 1, "b": 5}
     assert gap(scores.__getitem__, Discrete(["a", "b"], [3, 1]), ["a"]) == 1

@@ -24,9 +24,10 @@ from ipmkit.transport.metrics import Metric
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dudley(Transport):
-    """The Dudley distance, and the bound on its witness's scores."""
+    """The Dudley distance, and the bounds on its witness's scores and slope."""
 
     height: float = field(kw_only=True)
+    slope: float = field(kw_only=True)
 
     def _figures(self) -> dict[str, Any]:
         return {**super()._figures(), "height": self.height}
@@ -106,6 +107,7 @@ def dudley_result(
         "dudley",
         best.value,
         height=best.height,
+        slope=best.slope,
         bounds=best.bounds,
         p=p,
         q=q,

@@ -1,6 +1,7 @@
 """Total variation: the panel of all scores from 0 to 1."""
 
 import math
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -33,6 +34,9 @@ class TotalVariation(Distance):
 
     def _figures(self) -> dict[str, Any]:
         return {**super()._figures(), "best_set": _for_json(self.best_set)}
+
+    def __repr__(self) -> str:
+        return f"{self.name}(value={self.value:.6g}, best_set={reprlib.repr(self.best_set)})"
 
 
 def _for_json(label: Any) -> Any:

@@ -81,7 +81,7 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
         from ipmkit.laws.expectation import expectation
 
         if isinstance(judge, Projected) and judge.space.dimension == measure.space.dimension:
-            judge, measure = judge.judge, projected(measure, judge.direction)
+            measure, judge = projected(measure, judge.direction), judge.judge
         breakpoints = getattr(judge, "breakpoints", np.empty(0))
         scorer = partial(_scores, judge, name, measure.space)
         return expectation(scorer, measure, breakpoints, getattr(judge, "noise", 0.0))

@@ -57,6 +57,5 @@ class Ramp(Judge):
         return np.array(self.window if self.slope else ())
 
     def score(self, points: Floats) -> Floats:
-        return (self.slope * (points[:, 0].astype(float) - self.centre)).clip(
-            -self.height, self.height
-        )
+        line: Floats = self.slope * (points[:, 0].astype(float) - self.centre)
+        return line.clip(-self.height, self.height)

@@ -39,7 +39,7 @@ def checked_bins(bins: Any) -> int | Floats:
         return positive_integer(bins, "bins")
     if isinstance(bins, Number | str):
         raise TypeError(f"bins must be a whole number or a sequence of edges, not {bins!r}")
-    edges = numeric_array(bins, "bins").astype(float)
+    edges = numeric_array(bins, "bins")
     rising = edges.ndim == 1 and len(edges) > 0 and (edges[1:] > edges[:-1]).all()
     if not rising or np.isnan(edges).any():
         raise ValueError(f"bins must be a count or strictly rising edges, not {bins!r:.80}")
@@ -47,7 +47,9 @@ def checked_bins(bins: Any) -> int | Floats:
 
 
 def given_bins(edges: Floats, space: Space) -> Bins:
-    return Bins(edges if space.origin is None else edges - space.origin, space, len(edges) > 1)
+    cuts, finite = edges.astype(float), np.isfinite(edges)
+    cuts[finite] = space.encode(edges[finite])[0][:, 0]
+    return Bins(cuts, space, closed=len(edges) > 1)
 
 
 def quantile_bins(count: int, p: Sample, q: Sample) -> Bins:
@@ -61,7 +63,8 @@ def quantile_bins(count: int, p: Sample, q: Sample) -> Bins:
         order = pooled.argsort()
         pooled, shares = pooled[order], np.concatenate((p.masses, q.masses))[order].cumsum() / 2
         # The margin lets a share that is reached exactly count as reached, whatever the rounding.
-        rows = shares[:-1].searchsorted(np.arange(count) / count * (1 + 1e-12), "right")
+        begun = np.diff(np.ceil(shares * (count * (1 - 1e-12))), prepend=0)
+        rows = np.arange(len(pooled)).repeat(np.minimum(begun, 2).astype(int))
     values, repeats = np.unique(pooled[rows], return_counts=True)
     # A value that fills a whole share gets a bin to itself, or it would hide all that follow it.
     after = pooled.searchsorted(values[repeats > 1], "right")

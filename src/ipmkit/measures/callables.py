@@ -5,7 +5,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ipmkit.measures.numbers import is_frame
 from ipmkit.runtime.types import Floats
 
 
@@ -18,15 +20,10 @@ def evaluate(
     function: Callable[[Any], Any], whole: Any, singly: Callable[[], Iterable[Any]], name: str
 ) -> Floats:
     """One number for each row: from a call on the ``whole``, or else from a call on each row."""
-    count = len(whole)
-    if isinstance(whole, np.ndarray) and whole.shape == (count, count):
-        # A function of one point could return a row, and pass for a function of many.
-        whole = np.concatenate((whole, whole[:1]))
-    try:
-        values = np.asarray(function(whole))
-    except Exception:  # a fault of the function's own shows again below, on a single point
-        values = np.empty(0)
-    if values.shape not in ((len(whole),), (len(whole), 1)):
+    count, values = len(whole), _at_once(function, whole)
+    if values is None and is_frame(whole):
+        values = _at_once(function, np.array(whole))
+    if values is None:
         values = np.array([function(point) for point in singly()])
         if values.size != count:
             raise ValueError(f"{name} must give one number for each point")
@@ -35,3 +32,22 @@ def evaluate(
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must give real numbers, not {values.item(0)!r:.60}")
     return values.ravel()[:count].astype(float, copy=False)
+
+
+def _at_once(function: Callable[[Any], Any], whole: Any) -> NDArray[Any] | None:
+    if whole.shape == (len(whole), len(whole)):
+        # A function of one point could return a row, and pass for a function of many.
+        whole = _rows(whole, [*range(len(whole)), 0])
+    try:
+        values = np.asarray(function(whole))
+    except Exception:  # a fault of the function's own shows again on a single point
+        return None
+    return values if values.shape in ((len(whole),), (len(whole), 1)) else None
+
+
+def _rows(whole: Any, rows: list[int]) -> Any:
+    if not is_frame(whole):
+        return whole[rows]
+    import narwhals
+
+    return narwhals.from_native(whole, eager_only=True)[rows].to_native()

@@ -10,7 +10,7 @@ from ipmkit.measures.bins import Bins, checked_bins, given_bins, quantile_bins
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.grouping import LONG, Column, coded
 from ipmkit.measures.inputs import as_samples
-from ipmkit.measures.label_values import canonical, joined, require_comparable, require_labels
+from ipmkit.measures.label_values import canonical, joined, require_labels
 from ipmkit.measures.labels import Labels, as_array, is_numeric, listed, read_labels
 from ipmkit.measures.numbers import is_frame
 from ipmkit.runtime.threads import in_order, thread_count
@@ -113,8 +113,8 @@ def cell_codes(x: Distribution, y: Distribution, bins: Any = None) -> tuple[Inte
 
 
 def _shares(codes: Integers, amounts: Floats | Integers, count: int) -> Floats:
-    totals = np.bincount(codes, amounts, count).astype(float, copy=False)
-    return totals / totals.sum()
+    totals = np.bincount(codes, amounts, count)
+    return totals / float(totals.sum())
 
 
 def _matched(
@@ -124,9 +124,7 @@ def _matched(
     pooled = []
     for j, pair in enumerate(zip(ours, theirs, strict=True)):
         parts = [canonical(column) for column in pair]
-        for side, part in zip(sides, parts, strict=True):
-            require_labels(side, j, part)
-        require_comparable(sides[0], sides[1], parts[0], parts[1])
+        require_labels(sides, j, parts)
         pooled.append(joined(parts))
     codes, firsts = coded(pooled)
     return codes, [column[firsts] for column in pooled]
@@ -134,27 +132,26 @@ def _matched(
 
 def _prepared(sides: list[Labels], bins: Any) -> tuple[list[Labels], dict[int, Bins]]:
     """The sides with bin indices in place of numbers, and the bins of each such column."""
+    numeric = [
+        j for j in range(len(sides[0].columns)) if all(is_numeric(s.columns[j]) for s in sides)
+    ]
     if bins is None:
-        for side in sides:
-            for j, column in enumerate(side.columns):
-                if len(column) > LONG and is_numeric(column):  # refuse before counting it all
-                    require_labels(side, j, canonical(as_array(column[:100])))
+        if max(map(len, sides)) > LONG:
+            for j in numeric:  # refuse continuous samples before counting all their values
+                require_labels(sides, j, [canonical(as_array(s.columns[j][:100])) for s in sides])
         return sides, {}
     bins = checked_bins(bins)
-    columns, binned = [list(side.columns) for side in sides], {}
-    for j in range(len(columns[0])):
-        if all(is_numeric(side.columns[j]) for side in sides):
-            given = [Discrete(as_array(side.columns[j]), side.weights) for side in sides]
-            p, q = as_samples(*given, names=[side.name for side in sides])
-            cut = quantile_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
-            binned[j] = cut
-            for indices, sample, side in zip(columns, (p, q), sides, strict=True):
-                indices[j] = np.zeros(len(side), np.int64)
-                indices[j][... if sample.kept is None else sample.kept] = cut.index(
-                    sample.points[:, 0]
-                )
-    if not binned:
+    if not numeric:
         raise ValueError("bins needs numbers on both sides; labels are compared as they are")
-    return [
-        replace(side, columns=each, frame=None) for side, each in zip(sides, columns, strict=True)
-    ], binned
+    sides, binned = [replace(s, columns=list(s.columns), frame=None) for s in sides], {}
+    for j in numeric:
+        given = [Discrete(as_array(side.columns[j]), side.weights) for side in sides]
+        p, q = as_samples(*given, names=[side.column_name(j) for side in sides])
+        binned[j] = (
+            quantile_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
+        )
+        for side, sample in zip(sides, (p, q), strict=True):
+            side.columns[j] = np.zeros(len(side), np.int64)
+            rows = ... if sample.kept is None else sample.kept
+            side.columns[j][rows] = binned[j].index(sample.points[:, 0])
+    return sides, binned

@@ -55,7 +55,9 @@ def _kl(log_larger: Floats, log_ratio: Floats) -> Floats:
 
 def _chi2(log_larger: Floats, log_ratio: Floats) -> Floats:
     """(p - q)² / q."""
-    return np.exp(log_larger + np.maximum(log_ratio, 0)) * np.expm1(-np.abs(log_ratio)) ** 2
+    terms: Floats = np.expm1(-np.abs(log_ratio)) ** 2
+    terms *= np.exp(log_larger + np.maximum(log_ratio, 0))
+    return terms
 
 
 def _jensen_shannon(log_larger: Floats, log_ratio: Floats) -> Floats:
@@ -64,12 +66,14 @@ def _jensen_shannon(log_larger: Floats, log_ratio: Floats) -> Floats:
     share, lean = np.exp(-size), np.tanh(size / 2)
     near = (1 + share) / 2 * (lean * size + np.log1p(-(lean**2)))
     far = (1 + share) * (math.log(2) - np.log1p(share)) - share * size
-    return np.exp(log_larger) / 2 * np.where(size < 1, near, far)
+    terms: Floats = np.exp(log_larger) / 2 * np.where(size < 1, near, far)
+    return terms
 
 
 def _squared_hellinger(log_larger: Floats, log_ratio: Floats) -> Floats:
     """(√p - √q)² / 2."""
-    return np.exp(log_larger) / 2 * np.expm1(-np.abs(log_ratio) / 2) ** 2
+    terms: Floats = np.exp(log_larger) / 2 * np.expm1(-np.abs(log_ratio) / 2) ** 2
+    return terms
 
 
 KL = Divergence(_kl)

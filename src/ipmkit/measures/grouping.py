@@ -34,7 +34,8 @@ def coded(columns: Sequence[Column]) -> tuple[Integers, Integers]:
 def _coded(column: Column) -> tuple[Integers, Integers]:
     if column.dtype == object:
         # Each label maps to the first row that has it, which serves as a label in turn.
-        first_rows = map({}.setdefault, column.tolist(), range(len(column)))
+        seen: dict[Any, int] = {}
+        first_rows = map(seen.setdefault, column.tolist(), range(len(column)))
         column = np.fromiter(first_rows, np.int64, len(column))
     if len(column) < LONG:
         _, firsts, codes = np.unique(column, return_index=True, return_inverse=True)

@@ -9,9 +9,9 @@ HASH, FIRST_ROW, COUNT, CODE = range(4)
 
 
 @compiled(inline="always")
-def _mixed(state: int, word: int) -> int:
+def _mixed(state: int, word: int | np.int64) -> int:
     """One to one in ``word``, so rows of one word are equal exactly when their hashes are."""
-    return (state ^ (state >> 32 & 0xFFFF_FFFF) ^ word) * -0x61C8_8646_80B5_83EB
+    return (state ^ (state >> 32 & 0xFFFF_FFFF) ^ int(word)) * -0x61C8_8646_80B5_83EB
 
 
 @compiled()
@@ -29,7 +29,7 @@ def _fill(
         slot = np.uint64(state) >> np.uint64(shift)
         while table[slot, COUNT]:
             if table[slot, HASH] == state:
-                differences = 0
+                differences = np.int64(0)
                 for j in range(1, width):  # with the rest equal, the hash settles the first word
                     differences |= np.int64(words[row, j] ^ words[table[slot, FIRST_ROW], j])
                 if differences == 0:

@@ -7,14 +7,24 @@ from typing import Any
 import numpy as np
 
 from ipmkit.measures.grouping import Column, objects
-from ipmkit.measures.labels import Labels, as_array, as_objects
+from ipmkit.measures.labels import Labels, as_array, as_objects, is_categorical
 from ipmkit.measures.numbers import LARGEST_EXACT_INTEGER, numeric_array, read_numbers
+from ipmkit.runtime.types import Floats
+
+KINDS: dict[str, Any] = {
+    "booleans": bool | np.bool_,
+    "durations": np.timedelta64,
+    "numbers": Number,
+    "text": str,
+    "bytes": bytes,
+    "objects": object,
+}
 
 
 def canonical(column: Column) -> Column:
-    """The column with one spelling of zero, and None for every kind of missing object."""
+    """The column with one spelling of zero and of NaN, and None for every kind of missing object."""
     if column.dtype.kind == "f":
-        return column.astype(float) + 0.0
+        return np.where(np.isnan(column), np.nan, column.astype(float) + 0.0)
     if column.dtype != object or set(map(type, column)) <= {str, int, bool}:
         return column
     return objects([None if _is_missing(each) else each for each in column])
@@ -39,36 +49,41 @@ def _is_exact_as_float(column: Column) -> bool:
     return bool((np.abs(column.astype(float)) < LARGEST_EXACT_INTEGER).all())
 
 
-def kind_of(column: Column) -> str:
-    """What all the labels that are present have in common, as a word, or else "other"."""
-    kinds = {"booleans": bool | np.bool_, "numbers": Number, "text": str, "bytes": bytes}
-    types = set(map(type, column)) - {type(None)} if column.dtype == object else {column.dtype.type}
-    fitting = (kind for kind, base in kinds.items() if all(issubclass(t, base) for t in types))
-    return next(fitting, "other") if types and column.dtype.kind != "m" else "other"
-
-
-def require_comparable(p: Labels, q: Labels, ours: Column, theirs: Column) -> None:
-    """Text never equals a number, so such a pair would always look as far apart as can be."""
-    kinds = kind_of(ours), kind_of(theirs)
-    if "other" not in kinds and len({kind.replace("booleans", "numbers") for kind in kinds}) > 1:
+def require_labels(sides: Sequence[Labels], position: int, found: Sequence[Column]) -> None:
+    """Check the labels ``found`` in one column of each of two sides."""
+    names = [side.column_name(position) for side in sides]
+    kinds = [_kind_of(column) for column in found]
+    if (
+        len({kind.replace("booleans", "numbers") for kind in kinds} & {"numbers", "text", "bytes"})
+        > 1
+    ):
         raise TypeError(
-            f"{p.name} holds {kinds[0]} where {q.name} holds {kinds[1]}, so no label could match; "
-            "give both the same type"
+            f"{names[0]} holds {kinds[0]} where {names[1]} holds {kinds[1]}, so no label could "
+            "match; give both the same type"
         )
+    for side, name, kind, column in zip(sides, names, kinds, found, strict=True):
+        numbers = kind == "numbers" or (kind == "missing" and set(kinds) <= {"missing", "numbers"})
+        if numbers and column.dtype.kind not in "iu" and not is_categorical(side.columns[position]):
+            _require_whole(side, position, numeric_array(column, name).astype(float))
 
 
-def require_labels(side: Labels, position: int, found: Column) -> None:
-    """Refuse the numbers among ``found``, from a column of ``side``, that cannot be labels."""
-    if found.dtype.kind in "iu" or kind_of(found) != "numbers":
-        return
-    name = side.name if side.names is None else f"column {side.names[position]!r} of {side.name}"
-    values = numeric_array(found, name).astype(float)
+def _kind_of(column: Column) -> str:
+    """What all the labels that are present have in common."""
+    types = set(map(type, column)) - {type(None)} if column.dtype == object else {column.dtype.type}
+    if not types or (column.dtype.kind == "f" and np.isnan(column).all()):
+        return "missing"
+    fitting = (kind for kind, base in KINDS.items() if all(issubclass(t, base) for t in types))
+    return next(fitting)
+
+
+def _require_whole(side: Labels, position: int, values: Floats) -> None:
+    name = side.column_name(position)
     if not np.isfinite(values).all():
         read_numbers(canonical(as_array(side.columns[position])), name)  # raises, naming the row
     fractions = values[values % 1 != 0]
     if side.is_sample and len(fractions):
         raise ValueError(
-            f"{name} has values that are not whole numbers (such as {fractions[0]:g}). Samples of "
+            f"{name} has values that are not whole numbers (such as {fractions[0]}). Samples of "
             "a continuous quantity share no values, so pass bins (a count, or edges); if these "
             "are probabilities, pass Discrete(weights=...)"
         )

@@ -30,6 +30,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.columns[0])
 
+    def column_name(self, position: int) -> str:
+        """What to call one column in a message."""
+        return f"column {self.names[position]!r} of {self.name}" if self.names else self.name
+
     def arrays(self) -> list[Column]:
         return [as_array(column) for column in self.columns]
 
@@ -97,6 +101,11 @@ def holds_labels(data: Distribution, name: str) -> bool:
     if isinstance(data, Sample | Law) or is_law(data):
         return False
     return not all(is_numeric(column) for column in _read(data, name).columns)
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether a table library marks the column as labels, even if they look like numbers."""
+    return type(getattr(column, "dtype", None)).__name__ in ("Categorical", "Enum")
 
 
 def is_numeric(column: Any) -> bool:
@@ -189,9 +198,7 @@ def _is_series_of_labels(data: Any) -> bool:
 
 def _array(data: Any, name: str) -> Column:
     if isinstance(data, str | bytes | dict | set) or not hasattr(data, "__len__"):
-        raise TypeError(
-            f"{name} must be an array, list or data frame of labels, not {type(data).__name__}"
-        )
+        raise TypeError(f"{name} must be an array, list or data frame, not {type(data).__name__}")
     if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if hasattr(data, "detach"):

@@ -16,8 +16,11 @@ def monotone_plan(
     # Each half is paired from its own end, so that a far tail of tiny mass keeps its digits.
     lower = _half(x_rows, x_sums[: x_median + 1], y_rows, y_sums[: y_median + 1])
     upper = _half(x_rows[::-1], -x_sums[:x_median:-1], y_rows[::-1], -y_sums[:y_median:-1])
-    sources, targets, masses = map(np.concatenate, zip(lower, upper, strict=True))
-    return sources, targets, masses
+    return (
+        np.append(lower[0], upper[0]),
+        np.append(lower[1], upper[1]),
+        np.append(lower[2], upper[2]),
+    )
 
 
 def _half(
@@ -56,5 +59,5 @@ def capped_plan(
 
 def _moving(places: Integers, masses: Floats, stranded: Floats) -> Floats:
     """Rows on one knot share its stranded mass in proportion."""
-    staying = stranded[places] / np.bincount(places, masses)[places]
+    staying: Floats = stranded[places] / np.bincount(places, masses)[places]
     return masses * (1 - staying.clip(0, 1))

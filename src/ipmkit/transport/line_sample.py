@@ -1,7 +1,7 @@
 """The CDF gap of two weighted samples: sort each, merge them, and read it off."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
@@ -40,7 +40,7 @@ class SampleGap(LineGap):
         self._high = float(max(self.p.points[-1], self.q.points[-1]))
 
     def _map(
-        self, function: Callable[..., Outcome], tasks: list[tuple[object, ...]]
+        self, function: Callable[..., Outcome], tasks: Sequence[tuple[object, ...]]
     ) -> list[Outcome]:
         if self._size <= BLOCK:
             return [function(*task) for task in tasks]

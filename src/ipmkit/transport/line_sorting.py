@@ -29,7 +29,7 @@ def ascending_with(values: Floats, cargo: NDArray[Any]) -> tuple[Floats, NDArray
 
     result, carried = np.empty(len(values)), np.empty(len(cargo), cargo.dtype)
     # Read-only arrays would be compiled for a second time.
-    given = np.require(values, float, "CWE"), np.require(cargo, None, "CWE")
+    given = np.require(values, float, ["C", "W", "E"]), np.require(cargo, None, ["C", "W", "E"])
     radix_sort(*(each.view(np.int64) for each in (*given, result, carried)))
     return result, carried
 

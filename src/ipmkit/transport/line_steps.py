@@ -50,7 +50,15 @@ class Steps:
         forward = self._best_window_from_a_knot(width)
         mirror = Steps(-self.knots[::-1], self.gaps[::-1])._best_window_from_a_knot(width)
         backward = Window(-mirror.high, -mirror.low, mirror.area)
-        return max(forward, backward, key=lambda window: abs(window.area))
+        best = max(forward, backward, key=lambda window: abs(window.area))
+        if abs(forward.area - backward.area) > 1e-14 * abs(best.area):
+            return best
+        # Where the window can slide freely between the two, the middle is safest from rounding.
+        ends = np.sort([forward[:2], backward[:2]], axis=0)
+        if (self.knots.searchsorted(ends[0], "right") < self.knots.searchsorted(ends[1])).any():
+            return best
+        low, high = ends.mean(axis=0).tolist()
+        return Window(low, high, best.area)
 
     def _best_window_from_a_knot(self, width: float) -> Window:
         # No window spans a step wider than itself, so such steps need not swamp the sums.
