@@ -29,7 +29,7 @@ docs: .venv/with-docs
 figures: .venv/with-demo
 	$(BIN)/python docs/figures.py
 
-bench: .venv-bench/with-peers
+bench: .venv-bench/with-alibi
 	$(BENCH) -m benchmarks $(ARGS)
 
 bench-gpu: .venv-bench/with-gpu-peers
@@ -53,6 +53,11 @@ setup-all: .venv/with-test .venv/with-lint .venv/with-browser .venv/with-tensors
 
 .venv/with-%: .venv/with-package
 	@$(PIP) --group $*
+	@touch $@
+
+# Only its kernel is used, and its requirements would hold NumPy below version 2.
+.venv-bench/with-alibi: .venv-bench/with-peers
+	.venv-bench/bin/python -m pip install --quiet --no-deps alibi-detect
 	@touch $@
 
 .venv-bench/with-%: .venv-bench/with-package

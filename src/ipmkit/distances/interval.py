@@ -20,6 +20,8 @@ from ipmkit.runtime.types import Floats
 
 SECOND_ORDER_ROWS = 512
 FEWEST_ROWS = 4
+SPENT = 0.6
+"""The share of allowed misses given to the t approximation. The rest covers its skew."""
 
 
 def interval(
@@ -28,7 +30,7 @@ def interval(
     """``(low, high)`` around the unbiased ``estimate``, given the witness of unit norm."""
     from scipy.special import stdtrit
 
-    level = (1 + probability(confidence, "confidence")) / 2
+    level = 1 - SPENT * (1 - probability(confidence, "confidence")) / 2
     for sample in samples:
         if len(sample) < FEWEST_ROWS:
             raise ValueError(

@@ -1,0 +1,115 @@
+"""A lower confidence bound on a distance, from one judge scored on rows that it never saw."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.distances.registry import DISTANCES, by_name, checked_name
+from ipmkit.measures.cells import cell_codes
+from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.inputs import as_samples, refuse_weights
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.arguments import probability
+from ipmkit.runtime.seeds import Seed, seeded
+from ipmkit.runtime.types import Distribution, Floats
+
+FEWEST_ROWS = 4
+FITTED_ROWS = {"wasserstein": 2_000, "dudley": 2_000, "mmd": 5_000, "energy": 5_000}
+"""The most rows of each side to fit a witness to, where that takes more than a sort."""
+
+
+def lower_bound(
+    distance: str | Callable[..., Any],
+    x: Distribution,
+    y: Distribution,
+    confidence: float = 0.95,
+    rng: Seed = None,
+    **options: Any,
+) -> float:
+    """A number that the distance between the two populations exceeds.
+
+    A sample's own distance is biased upward, by a lot in many dimensions. Here the witness is
+    fitted to at most half of the rows and scored on the others. It belongs to the panel, so its
+    gap, less a margin for chance, bounds the distance from below. Time is linear in the rows.
+
+    Parameters
+    ----------
+    distance
+        A distance such as `wasserstein`, or its name.
+    x, y
+        Independent samples of at least 4 rows.
+    confidence
+        How often the bound should hold.
+    rng
+        A seed or a generator, for the split.
+    **options
+        Passed to the distance.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).normal([[0], [1]], size=(2, 2000))
+    >>> 0.8 < lower_bound("wasserstein", x, y, rng=0) < 1
+    True
+    """
+    from scipy.special import stdtrit
+
+    if isinstance(distance, partial):
+        distance, options = distance.func, distance.keywords | options
+    name = checked_name(distance, "distance", DISTANCES)
+    miss = 1 - probability(confidence, "confidence")
+    generator, _ = seeded(rng)
+    samples = _samples(name, x, y, options)
+    if name == "mmd":
+        chosen = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
+        options["kernel"] = resolve_kernel(*chosen, samples, options.get("threads"))
+    if name == "sliced_wasserstein":
+        options["rng"] = generator
+    on_line = samples[0].space.dimension == 1 and name != "mmd"
+    most = math.inf if on_line else FITTED_ROWS.get(name, math.inf)
+    (x_fit, x_held), (y_fit, y_held) = (_split(each, most, generator) for each in samples)
+    if name == "total_variation":
+        fitted = by_name(name)(x_fit.points, y_fit.points, **options)
+        score = fitted.witness
+    else:
+        fitted = by_name(name)(x_fit, y_fit, **options)
+        score = fitted.witness.score
+    high, low = (np.asarray(score(each.points), float) for each in (x_held, y_held))
+    # Each side gains one row with the worst score seen, which guards small or skewed samples.
+    seen = [high, low, *(score(each.points) for each in (x_fit, y_fit))]
+    high = np.append(high, min(each.min() for each in seen))
+    low = np.append(low, max(each.max() for each in seen))
+    drawn = np.ndim(options.get("directions", 0)) == 0
+    errors = [_error(high), _error(low), drawn * (getattr(fitted, "standard_error", 0) or 0)]
+    # The t approximation gets half of the allowed misses; the rest covers its own error.
+    margin = stdtrit(min(len(high), len(low)) - 1, 1 - miss / 2) * math.hypot(*errors)
+    return float(np.fmax(high.mean() - low.mean() - margin, 0.0))
+
+
+def _samples(name: str, x: Distribution, y: Distribution, options: dict[str, Any]) -> list[Sample]:
+    if name == "total_variation":
+        refuse_weights(x, "x")
+        refuse_weights(y, "y")
+        codes, _ = cell_codes(x, y, options.pop("bins", None))
+        x, y = np.split(codes, [len(x.points if isinstance(x, Discrete) else x)])
+    samples = as_samples(x, y, weighted=False)
+    for sample in samples:
+        if len(sample) < FEWEST_ROWS:
+            raise ValueError(
+                f"{sample.name} has {len(sample)} rows; a lower bound needs at least {FEWEST_ROWS}"
+            )
+    return samples
+
+
+def _split(sample: Sample, most: float, generator: np.random.Generator) -> tuple[Sample, Sample]:
+    fitted = np.zeros(len(sample), bool)
+    fitted[generator.choice(len(sample), int(min(most, len(sample) // 2)), replace=False)] = True
+    return sample.take(fitted), sample.take(~fitted)
+
+
+def _error(scores: Floats) -> float:
+    spread = float(np.ptp(scores))
+    return spread and spread * math.sqrt((scores / spread).var(ddof=1) / len(scores))
