@@ -118,6 +118,15 @@ def test_clashing_kinds_are_a_change(reference, current, words):
     assert words in mismatch.sentence
 
 
+def test_percentages_follow_the_other_side():
+    assert shown(pair([0.07, 0.125], ["7%", "12.5%"]))["x"] == ["0.07", "0.125"]
+    assert shown(pair([7, 12.5], ["7%", "12.5%"]))["x"] == ["7", "12.5"]
+
+
+def test_numbers_are_not_counted_as_text_in_silence():
+    assert "such as '4+' on row 195; counted as text" in notes(pair([*DIGITS[5:], *["4+"] * 5]))
+
+
 def test_one_value_has_one_code_whatever_its_type():
     typed = pair(["1.0", "2.50", "007"], [1, 2.5, 7], categorical=["x"])
     assert shown(typed, 0) == shown(typed, 1) == {"x": ["1", "2.5", "7"]}

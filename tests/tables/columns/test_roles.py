@@ -62,6 +62,14 @@ def test_measurements_that_resemble_them_are_compared(name, values, kind):
     assert kinds(halves(name, values)) == {name: kind}
 
 
+def test_dates_that_follow_the_clock_are_skipped_with_it():
+    ordered = np.concatenate([RNG.permutation(half) for half in np.split(DAYS, 2)])
+    table = {"ordered": ordered, "paid": ordered + RNG.integers(300, size=N)}
+    table["born"] = RNG.permutation(DAYS) + np.repeat([0, 60], N // 2)
+    pair = paired(*({name: np.split(table[name], 2)[k] for name in table} for k in (0, 1)))
+    assert reasons(pair) == {"ordered": CLOCK, "paid": CLOCK}
+
+
 def test_a_named_column_is_never_skipped():
     assert kinds(halves("x", np.arange(N), columns=["x"])) == {"x": "number"}
 

@@ -56,6 +56,7 @@ NOTED = {
     "padded title": ("Sales report,,\n,,\n" + CLEAN, "line 3 starts the table"),
     "title over semicolons": ("Sales, by town\n" + GERMAN, "line 2 starts the table"),
     "export details": ("Exported:,2024-01-01\nRows:,5\n" + CLEAN, "line 3 starts the table"),
+    "comments": ("# a remark, and more\n" * 80 + CLEAN, "line 81 starts the table"),
     "group names": (",Figures,\n" + CLEAN, "line 2 starts the table"),
     "units": (HEADER + ",EUR,\n" + BODY, "line 2 ('EUR') is a second header"),
     "footer": (CLEAN + "Source: our tills\n", "footer or totals on line 7"),
@@ -90,6 +91,8 @@ def test_what_is_left_out_is_named(tmp_path, form):
         ("a;b\n1,5;2,5\n7,25;3,5\n", {"a": ["1.5", "7.25"], "b": ["2.5", "3.5"]}),
         ("1.5,2\n7,3.5\n", {"0": ["1.5", "7"], "1": ["2", "3.5"]}),
         ("1.5 2\n7 3.5\n", {"0": ["1.5", "7"], "1": ["2", "3.5"]}),
+        ("# a b\n1.5 2\n7 3.5\n", {"a": ["1.5", "7"], "b": ["2", "3.5"]}),
+        ("# a,b\n1.5,2\n7,3.5\n", {"a": ["1.5", "7"], "b": ["2", "3.5"]}),
         ("4\n9\n2\n", {"0": ["4", "9", "2"]}),
         ("4,7\n9,1\n2,2\n", {"0": ["4", "9", "2"], "1": ["7", "1", "2"]}),
         ("0,1\n0.5,2.5\n7,3.5\n", {"0": ["0.5", "7"], "1": ["2.5", "3.5"]}),
@@ -125,6 +128,22 @@ def test_forms_that_mislead_a_sniffer(tmp_path, content, values):
 def test_a_refusal_names_the_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         paired(written(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("cp1252", each) for each in ("£5", "20 °C", "São Paulo", "Ærø", "5 µg", "“it’s” – €")),
+        *(("cp1252", each) for each in ("Größe", "Crème brûlée", "Åland", "Ñuñoa", "Þór", "½ m²")),
+        ("cp1251", "Москва и Новосибирск"),
+        ("cp1253", "Αθήνα και Θεσσαλονίκη"),
+        ("cp932", "東京都のこれからの天気"),
+        ("utf-16", "東京都のこれからの天気" * 9),
+    ],
+)
+def test_a_few_words_tell_the_encoding(tmp_path, encoding, words):
+    path = written(tmp_path, ("x\n" + "plain\n" * 900 + f"{words}\n" * 3).encode(encoding))
+    assert words in paired(path).columns[0].levels
 
 
 def test_a_short_row_is_kept_and_named(tmp_path):

@@ -1,6 +1,8 @@
 """What one table's column seems to hold, before the other table has its say."""
 
+import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -109,13 +111,8 @@ def read_content(raw: Raw, options: ReadOptions) -> Content:
     spread = np.linspace(0, len(rows) - 1, min(len(rows), PROBED_CELLS)).astype(int)
     probe = Counter(cells.levels[code] for code in cells.codes[rows[spread]].tolist())
     used = np.flatnonzero(np.bincount(cells.codes[rows]))
-    for looks_like, read in (
-        (lambda cell: cell.lower() in TRUTHS and not cell.isdecimal(), _booleans),
-        (lambda cell: not all(np.isnan(parse_number(cell, mark)[0]) for mark in ".,"), _numbers),
-        (lambda cell: not np.isnan(parse_date(cell, None)), _dates),
-        (lambda cell: _vector(cell) is not None, _vectors),
-    ):
-        if 3 * sum(count for cell, count in probe.items() if looks_like(cell)) > len(spread):
+    for looks_like, read in _READERS:
+        if 4 * sum(count * looks_like(cell) for cell, count in probe.items()) > len(spread):
             content = read(raw, [cells.levels[level] for level in used.tolist()], options)
             return _by_row(content, np.searchsorted(used, cells.codes).clip(max=len(used) - 1))
     return Content(raw, "category", cells.codes, rows)
@@ -173,3 +170,11 @@ def _vectors(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
     for position in np.flatnonzero(lengths == width):
         values[position] = vectors[position]
     return Content(raw, "vector", values, np.flatnonzero(lengths != width))
+
+
+_READERS: list[tuple[Callable[[str], bool], Callable[[Raw, list[str], ReadOptions], Content]]] = [
+    (lambda cell: cell.lower() in TRUTHS and not cell.isdecimal(), _booleans),
+    (lambda cell: not all(math.isnan(parse_number(cell, mark)[0]) for mark in ".,"), _numbers),
+    (lambda cell: not math.isnan(parse_date(cell, None)), _dates),
+    (lambda cell: _vector(cell) is not None, _vectors),
+]

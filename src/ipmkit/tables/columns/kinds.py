@@ -23,15 +23,23 @@ def shared_kind(
     """The column as numbers, dates, booleans or vectors; None where it holds labels."""
     contents = _reconciled(contents, notes)
     filled = [content for content in contents if content.kind != "empty"]
-    if any(map(_has_padded_codes, filled)) or _has_letter_codes(filled):
+    if any(map(_has_padded_codes, filled)):
+        notes.append(f"column {quoted(name)} has leading zeros, so its numbers count as labels")
+        return None
+    if _has_letter_codes(filled):
         return None
     kinds = {(content.kind, content.values.shape[1:]) for content in filled}
     if len(kinds) > 1 or filled[0].kind == "category" or not _words_are_strays(filled):
-        return find_clash(name, filled)
+        clash = find_clash(name, filled)
+        if clash is None:
+            notes.extend(_mixture(filled))
+        return clash
     kind = cast(Kind, filled[0].kind)
     if len({content.unit for content in filled} - {""}) > 1:
         return mismatch(name, filled, [f"numbers in {content.unit}" for content in filled])
     contents = [without_doubt(content, filled, options, notes) for content in contents]
+    if sorted(content.unit for content in filled) == ["", "%"]:
+        contents = _percentages_alike(contents)
     for content in contents:
         notes.extend(_remarks(content))
     origin = _origin(filled)
@@ -83,11 +91,34 @@ def _words_are_strays(contents: Sequence[Content]) -> bool:
         return True
     cells = sum(content.raw.present.sum() for content in contents)
     spellings = {each.raw.cell(row) for each in contents for row in each.words[:1000].tolist()}
-    if contents[0].kind == "boolean" or 2 * words >= cells:
-        return False
-    if contents[0].kind == "date" or distinct_values(contents) > FEW_LEVELS:
-        return words <= max(2, cells / 50) or (len(spellings) <= 3 and contents[0].kind != "vector")
-    return len(spellings) == words <= max(1, cells / 100)
+    kind = contents[0].kind
+    if kind == "date" or (kind != "boolean" and distinct_values(contents) > FEW_LEVELS):
+        return words <= max(2, cells / 50) or (len(spellings) <= 3 and kind != "vector")
+    return kind != "boolean" and len(spellings) == words <= max(1, cells / 100) < cells / 2
+
+
+def _mixture(contents: Sequence[Content]) -> list[str]:
+    """A note for a column that is counted as text although many of its cells are not."""
+    kind = next((each.kind for each in contents if each.kind in ("number", "date")), None)
+    wordy = next((each for each in contents if len(each.words)), None)
+    if kind is None or wordy is None:
+        return []
+    raw, row = wordy.raw, wordy.words[:1]
+    example = f"{quoted(raw.cell(int(row[0])))} on {raw.table.where(row)}"
+    return [raw.note(f"mixes {PLURALS[kind]} and words, such as {example}; counted as text")]
+
+
+def _percentages_alike(contents: Sequence[Content]) -> list[Content]:
+    """A sheet holds 5% as 0.05 and people type it as 5: follow the side that has no sign."""
+    size = {each.unit: np.abs(each.values[each.usable]).mean() for each in contents}
+    if 10 * size[""] >= size["%"]:
+        return list(contents)
+    return [
+        replace(each, values=np.round(each.values / 100, 12), unit="%, as fractions of 1")
+        if each.unit
+        else each
+        for each in contents
+    ]
 
 
 def _remarks(content: Content) -> list[str]:

@@ -12,7 +12,14 @@ from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels, as_text, pool
 from ipmkit.tables.columns.names import find_column, find_columns, match_columns
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired, Side, Skipped
-from ipmkit.tables.columns.roles import Role, find_role, holds_codes, unique_text_role
+from ipmkit.tables.columns.roles import (
+    CLOCK,
+    Role,
+    find_role,
+    follows,
+    holds_codes,
+    unique_text_role,
+)
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.options import ReadOptions
@@ -63,6 +70,8 @@ def pair_tables(
             elif name in chosen or not chosen:
                 pairing.add(name, categorical=name in categorical, forced=name in chosen)
             progress.advance()
+    if not chosen:
+        pairing.skip_following_dates()
     first, second = (
         Side(table.part or table.name, table.total or len(table.places), table.places, table.unit)
         for table in tables
@@ -116,9 +125,17 @@ class _Pairing:
             self._remember(column, role, raws)
             return self._set_aside(name, role, raws)
         if typed is None or holds_codes(typed):
+            if typed is not None:
+                self.notes.append(f"column {quoted(name)} is named as a code, so counted as labels")
             column, notes = as_labels(name, raws, exact=categorical)
             self.notes += notes
         return self.columns.append(self._counted(column, raws))
+
+    def skip_following_dates(self) -> None:
+        for column in [each for each in self.columns if each.kind == "date"]:
+            if any(follows(column, clock, self.sizes) for clock in self.clocks):
+                self.columns.remove(column)
+                self._set_aside(column.name, CLOCK, self._raws(column.name))
 
     def group(self, name: str) -> Column:
         return as_labels(name, self._needed(name, "--group"), exact=True)[0]

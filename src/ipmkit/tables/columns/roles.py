@@ -68,6 +68,16 @@ def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
     return _number_role(column, sides)
 
 
+def follows(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+    """Whether dates move with a clock within each table, as a delivery does with its order."""
+    for rows in (slice(sizes[0]), slice(sizes[0], None)):
+        pairs = np.stack([column.values[rows], clock.values[rows]])
+        pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
+        if pairs.shape[1] < 10 or not np.ptp(pairs, axis=1).all() or np.corrcoef(pairs)[0, 1] < 0.3:
+            return False
+    return True
+
+
 def unique_text_role(levels: Sequence[str]) -> Role:
     return PROSE if _are_sentences(levels) else IDENTIFIER
 
@@ -114,7 +124,7 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
         return COUNTER
     # Measurements this close together would have repeated by chance.
     repeats = sum(len(side) for side in sides) - sum(distinct)
-    expected = sum(len(side) / 2 * min(len(side) / (np.ptp(side) + 1), 1) for side in sides)
+    expected = sum(len(side) / 2 * min(len(side) / float(np.ptp(side) + 1), 1) for side in sides)
     if expected > 12 and repeats < expected / 20:
         return COUNTER
     return COUNTER if all(map(_counts_in_runs, sides)) or (unique and _carries_on(sides)) else None

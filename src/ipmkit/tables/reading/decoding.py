@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
@@ -14,7 +15,7 @@ BLOCK = 2**20
 LONGEST_LINE = 2**24
 MOST_GIGABYTES = 8
 ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "mac_roman"),
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949, 950)),
     "gb18030",
 ]
@@ -74,7 +75,10 @@ def _encoding(stream: IO[bytes], name: str) -> str:
         block = following
     if len(block) == BLOCK:
         block = block[: (block.rfind(b"\n") + 1) & ~1] or block  # even, for UTF-16's sake
-    wide = block.count(0) > len(block) / 4
+    nulls = block.count(0)
+    wide = nulls > len(block) / 4 or block.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if not wide:  # the detector looks at only a few places, so leave it the lines that tell
+        block = b"\n".join(line for line in block.splitlines() if not line.isascii()) or block
 
     def doubt(match: CharsetMatch) -> tuple[bool, float]:
         # A few accents fit many code pages equally well, so the commonest gets a head start.
@@ -84,7 +88,7 @@ def _encoding(stream: IO[bytes], name: str) -> str:
 
     matches = from_bytes(block, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
     best = min(matches, key=doubt, default=None)
-    if best is None or (doubt(best)[0] and not best.bom and 0 in block):
+    if best is None or (doubt(best)[0] and not best.bom and nulls):
         raise ValueError(
             f"{name} is not text. The formats are CSV, TSV, JSON, JSON Lines (also gzipped), "
             "Parquet, Excel and .npy"

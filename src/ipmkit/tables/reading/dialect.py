@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import duckdb
@@ -48,16 +49,23 @@ class Dialect:
         return rows
 
 
+def comment_lines(lines: Iterable[str]) -> int:
+    """How many lines at the top are comments. The last of them may be the header."""
+    return sum(1 for _ in takewhile(re.compile(r"#(\s|#|$)").match, lines))
+
+
 def head_lines(path: Path, header_line: int | None) -> list[str]:
     with path.open(encoding="utf-8", newline="\n") as file:
         lines = list(islice(file, JUDGED_LINES + (header_line or 0)))
+        if comment_lines(lines) > 1:
+            lines += islice(file, 1000)
         return lines + file.readlines(HEAD_CHARACTERS)[:1000]
 
 
 def find_dialect(
     connection: Connection, lines: list[str], scratch: Path, options: ReadOptions
 ) -> Dialect:
-    judged = lines[max((options.header_line or 1) - 1, 0) :][:JUDGED_LINES]
+    judged = lines[max((options.header_line or comment_lines(lines)) - 1, 0) :][:JUDGED_LINES]
     if sum(map(len, judged)) > HEAD_CHARACTERS:  # of a very wide file, fewer lines tell as much
         judged = judged[: JUDGED_LINES // 5]
     sniffed = _sniff(connection, judged, scratch / "head")
@@ -76,7 +84,7 @@ def find_dialect(
 
     delimiter = max(dict.fromkeys(sniffed.delimiter.strip(",") + ";\t|,"), key=evenly_split)
     filled = [line.strip() for line in judged if line.strip()]
-    if all(map(_SPACED_NUMBERS.fullmatch, filled)):
+    if len(filled) > 1 and all(map(_SPACED_NUMBERS.fullmatch, filled[1:])) and _spaced(filled):
         return Dialect(" ")
     if delimiter == "," and _lone_numbers(filled, options.decimal):
         return Dialect(UNSPLIT)
@@ -93,6 +101,11 @@ def _sniff(connection: Connection, lines: list[str], sample: Path) -> Dialect:
     except duckdb.Error:  # the reading proper will name the line at fault
         return Dialect(",")
     return Dialect(delimiter, escape if escape == "\\" else '"')
+
+
+def _spaced(lines: list[str]) -> bool:
+    """Whether spaces part the first line just as they part the next."""
+    return len(lines[0].removeprefix("# ").split()) == len(lines[1].split())
 
 
 def _lone_numbers(lines: list[str], decimal: str | None) -> bool:

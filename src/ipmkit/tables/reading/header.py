@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from ipmkit.tables.reading.dialect import Row
+from ipmkit.tables.reading.dialect import Row, comment_lines
 from ipmkit.tables.reading.table import quoted
 
 DEEPEST_HEADER = 30
@@ -52,8 +52,9 @@ class _Columns:
 
 
 def find_header(rows: list[Row], line: int | None, missing: frozenset[str], name: str) -> Header:
-    columns = _Columns(rows, missing)
-    at = _header_row(rows, columns) if line is None else _stated_row(rows, line, name)
+    top = max(comment_lines(" ".join(row.cells) for row in rows) - 1, 0)
+    columns = _Columns(rows[top:], missing)
+    at = top + _header_row(rows[top:], columns) if line is None else _stated_row(rows, line, name)
     notes = []
     if line is None and (above := [row for row in rows[:at] if any(row.cells)]):
         notes.append(
@@ -65,6 +66,10 @@ def find_header(rows: list[Row], line: int | None, missing: frozenset[str], name
             notes.append("has no header, so its columns are numbered (--header-line sets one)")
         return Header([str(j) for j in range(len(rows[at].cells))], rows[at:], (*notes,))
     names, body = rows[at].cells, rows[at + 1 :]
+    if body and names[:1] == ["#"] and len(names) > len(body[0].cells):
+        names = names[1:]
+    elif names and not names[0].startswith("# of "):  # NumPy writes its header as a comment
+        names = [names[0].removeprefix("# "), *names[1:]]
     if len(body) > 2 and _is_second_header(body[0], columns):
         start = quoted(next(filter(None, body[0].cells)))
         notes.append(f"line {body[0].line} ({start}) is a second header line and was left out")

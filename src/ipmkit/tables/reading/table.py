@@ -55,7 +55,7 @@ class Typed:
             missing |= np.isnan(values)
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
-        return cls(values, missing if values.ndim == 1 else missing.any(axis=1))
+        return cls(values, np.asarray(missing.any(axis=1)) if values.ndim > 1 else missing)
 
     def take(self, rows: Integers) -> "Typed":
         return Typed(self.values[rows], self.missing[rows])
