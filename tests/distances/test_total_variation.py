@@ -114,6 +114,11 @@ def test_labels_that_only_look_alike(x, y):
     assert total_variation(x, y).value == 0.5
 
 
+def test_labels_that_are_nearly_all_distinct():
+    x, y = np.random.default_rng(0).integers(10**5, size=(2, 60_000)) * 7919
+    assert total_variation(x, y).value == pytest.approx(by_counting(x, y), rel=1e-10)
+
+
 def test_the_witness_scores_single_and_unseen_labels():
     witness = total_variation(["a", "a", "b"], ["b"]).witness
     assert (witness("a"), witness("new")) == (1, 0)

@@ -34,7 +34,7 @@ def _summed(
         total = law_divergence(rule, p, q, None if bins is None else table)
     else:
         table = tabulate(p, q, bins)
-        total = math.fsum(rule.of_masses(table.p, table.q))
+        total = math.fsum(rule.of_masses(table.p, table.q).data)
     return DivergenceValue(name, min(total, rule.ceiling), p=p, q=q, table=table)
 
 

@@ -85,7 +85,7 @@ def total_variation(
     best = table.cells.take(table.p > table.q)
     return TotalVariation(
         "total_variation",
-        min(math.fsum(np.abs(table.p - table.q)) / 2, 1.0),
+        min(math.fsum(np.abs(table.p - table.q).data) / 2, 1.0),
         p=p,
         q=q,
         find_witness=partial(Indicator, best),

@@ -37,6 +37,8 @@ def _coded(column: Column) -> tuple[Integers, Integers]:
         seen: dict[Any, int] = {}
         first_rows = map(seen.setdefault, column.tolist(), range(len(column)))
         column = np.fromiter(first_rows, np.int64, len(column))
+    if span := _short_span(column):
+        return _coded_span(column, span)
     if len(column) < LONG:
         _, firsts, codes = np.unique(column, return_index=True, return_inverse=True)
         return codes, firsts
@@ -52,10 +54,8 @@ def counted(column: Column | Sequence[Any]) -> tuple[Column, Integers]:
         return _counted_objects(block.tolist() for block in _blocks(column))
     if len(column) < LONG:
         return np.unique(column, return_counts=True)
-    if column.dtype.kind in "biu":
-        low, high = int(column.min()), int(column.max())
-        if high - low < BLOCK // 4 and high < 2**63:
-            return _counted_range(column, low, high)
+    if span := _short_span(column):
+        return _counted_span(column, span)
     keys = _addresses(column) if column.dtype == object else column
     firsts, counts = _hashed(keys, np.empty(0, np.int64))
     return column[firsts], counts
@@ -72,14 +72,32 @@ def _counted_objects(blocks: Iterable[Sequence[Any]]) -> tuple[Column, Integers]
     return objects(counter), np.fromiter(counter.values(), np.int64, len(counter))
 
 
-def _counted_range(column: Column, low: int, high: int) -> tuple[Column, Integers]:
-    counts = np.zeros(high - low + 1, np.int64)
+def _short_span(column: Column) -> range | None:
+    """The range of a column of integers, if a table over it is no larger than the column."""
+    if column.dtype.kind not in "biu":
+        return None
+    low, high = int(column.min()), int(column.max())
+    return range(low, high + 1) if high - low < len(column) and high < 2**63 else None
+
+
+def _offsets(column: Column, span: range) -> Integers:
+    offsets: Integers = np.subtract(column, span.start, dtype=np.int64, casting="unsafe")
+    return offsets
+
+
+def _counted_span(column: Column, span: range) -> tuple[Column, Integers]:
+    counts = np.zeros(len(span), np.int64)
     for block in _blocks(column):
-        counts += np.bincount(
-            np.subtract(block, low, dtype=np.int64, casting="unsafe"), minlength=len(counts)
-        )
+        np.add.at(counts, _offsets(block, span), 1)
     present = np.flatnonzero(counts)
-    return (present + low).astype(column.dtype), counts[present]
+    return (present + span.start).astype(column.dtype), counts[present]
+
+
+def _coded_span(column: Column, span: range) -> tuple[Integers, Integers]:
+    offsets, firsts = _offsets(column, span), np.full(len(span), len(column))
+    np.minimum.at(firsts, offsets, np.arange(len(column)))
+    present = firsts < len(column)
+    return (present.cumsum() - 1).take(offsets), firsts[present]
 
 
 def _addresses(column: Column) -> Integers:
@@ -89,7 +107,8 @@ def _addresses(column: Column) -> Integers:
 def _shares_objects(column: Column) -> bool:
     """Whether the rows mostly refer to the same few objects, which need not then be read."""
     _, counts = np.unique(_addresses(column[::97]), return_counts=True)
-    return bool((counts == 1).sum() < 0.7 * counts.sum())
+    unseen = (counts == 1).sum() ** 2 / (2 * (counts == 2).sum() + 1)  # Chao's estimate
+    return bool(len(counts) + unseen < len(column) / 4)
 
 
 def _hashed(column: Column, codes: Integers) -> tuple[Integers, Integers]:

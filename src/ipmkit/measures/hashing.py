@@ -5,70 +5,69 @@ import numpy as np
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Integers
 
-HASH, FIRST_ROW, COUNT, CODE = range(4)
+HASH, FIRST_ROW, COUNT = range(3)
+BATCH = 256
 
 
 @compiled(inline="always")
 def _mixed(state: int, word: int | np.int64) -> int:
-    """One to one in ``word``, so rows of one word are equal exactly when their hashes are."""
+    """One to one in each argument, so rows of one word are equal exactly when their hashes are."""
     return (state ^ (state >> 32 & 0xFFFF_FFFF) ^ int(word)) * -0x61C8_8646_80B5_83EB
 
 
 @compiled()
 def _fill(
-    words: Integers, codes: Integers, table: Integers, shift: int, start: int, found: int
+    words: Integers, codes: Integers, slots: Integers, groups: Integers, start: int, found: int
 ) -> tuple[int, int]:
-    """Enter rows until the table is crowded. Return the next row and the number of groups."""
-    mask, width = np.uint64(len(table) - 1), words.shape[1]
-    room = len(table) // (8 if len(table) < 2**16 else 2)
-    for row in range(start, len(words)):
-        state = 0
-        for j in range(width):
-            state = _mixed(state, np.int64(words[row, j]))
-        state = _mixed(state, 0)
-        slot = np.uint64(state) >> np.uint64(shift)
-        while table[slot, COUNT]:
-            if table[slot, HASH] == state:
-                differences = np.int64(0)
-                for j in range(1, width):  # with the rest equal, the hash settles the first word
-                    differences |= np.int64(words[row, j] ^ words[table[slot, FIRST_ROW], j])
-                if differences == 0:
-                    break
+    """Enter rows until ``groups`` is nearly full. Return the next row and the number of groups.
+
+    ``slots`` must start empty. Each comes to hold its group's number plus one.
+    """
+    mask, width = np.uint64(len(slots) - 1), words.shape[1]
+    shift = np.uint64(64 - round(np.log2(len(slots))))
+    for group in range(found):
+        slot = np.uint64(groups[group, HASH]) >> shift
+        while slots[slot]:
             slot = (slot + np.uint64(1)) & mask
-        if table[slot, COUNT] == 0:
-            if found == room:
-                return row, found
-            table[slot, HASH], table[slot, FIRST_ROW], table[slot, CODE] = state, row, found
-            found += 1
-        table[slot, COUNT] += 1
-        if len(codes):
-            codes[row] = table[slot, CODE]
-    return len(words), found
-
-
-@compiled()
-def _move(table: Integers, larger: Integers, shift: int) -> None:
-    for old in range(len(table)):
-        if table[old, COUNT]:
-            slot = np.int64(np.uint64(table[old, HASH]) >> np.uint64(shift))
-            while larger[slot, COUNT]:
-                slot = (slot + 1) & (len(larger) - 1)
-            for field in range(4):
-                larger[slot, field] = table[old, field]
+        slots[slot] = group + 1
+    states, seen = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
+    while start < len(words) and found + BATCH <= len(groups):
+        batch = words[start : start + BATCH]
+        # Reading ahead into ``seen``, with no branches, lets a whole batch's cache misses overlap.
+        for i in range(len(batch)):
+            state = 0
+            for j in range(width):
+                state = _mixed(state, np.int64(batch[i, j]))
+            states[i] = _mixed(state, 0)
+            seen[i] = groups[max(slots[np.uint64(states[i]) >> shift] - 1, 0), HASH]
+        for i in range(len(batch)):
+            slot = np.uint64(states[i]) >> shift
+            while slots[slot]:
+                if groups[slots[slot] - 1, HASH] == states[i]:
+                    differences = np.int64(0)
+                    for j in range(1, width):  # with the rest equal, the hash settles the first
+                        differences |= batch[i, j] ^ words[groups[slots[slot] - 1, FIRST_ROW], j]
+                    if differences == 0:
+                        break
+                slot = (slot + np.uint64(1)) & mask
+            if slots[slot] == 0:
+                groups[found, HASH], groups[found, FIRST_ROW] = states[i], start + i
+                found += 1
+                slots[slot] = found
+            groups[slots[slot] - 1, COUNT] += 1
+            if len(codes):
+                codes[start + i] = slots[slot] - 1
+        start += len(batch)
+    return start, found
 
 
 def hash_groups(words: Integers, codes: Integers) -> tuple[Integers, Integers]:
     """Each distinct row's first place and count. Any ``codes`` get each row's group."""
-    bits, row, found = 10, 0, 0
-    table = np.zeros((2**bits, 4), np.int64)
+    groups, row, found = np.zeros((2 * BATCH, 3), np.int64), 0, 0
     while True:
-        row, found = _fill(words, codes, table, 64 - bits, row, found)
+        slots = np.zeros(len(groups) * (8 if len(groups) < 2**15 else 2), np.int32)
+        row, found = _fill(words, codes, slots, groups, row, found)
         if row == len(words):
-            break
-        bits += 2
-        table, crowded = np.zeros((2**bits, 4), np.int64), table
-        _move(crowded, table, 64 - bits)
-    entries = table[table[:, COUNT] > 0]
-    firsts, counts = np.empty((2, found), np.int64)
-    firsts[entries[:, CODE]], counts[entries[:, CODE]] = entries[:, FIRST_ROW], entries[:, COUNT]
-    return firsts, counts
+            return groups[:found, FIRST_ROW], groups[:found, COUNT]
+        groups, full = np.zeros((4 * len(groups), 3), np.int64), groups
+        groups[:found] = full[:found]

@@ -60,4 +60,4 @@ def capped_plan(
 def _moving(places: Integers, masses: Floats, stranded: Floats) -> Floats:
     """Rows on one knot share its stranded mass in proportion."""
     staying: Floats = stranded[places] / np.bincount(places, masses)[places]
-    return masses * (1 - staying.clip(0, 1))
+    return masses * (1 - np.clip(staying, 0, 1))
