@@ -22,7 +22,7 @@ KINDS: dict[str, Any] = {
 
 
 def canonical(column: Column) -> Column:
-    """The column with one spelling of zero and of NaN, and None for every kind of missing object."""
+    """The column with one spelling of zero and of NaN, and None for any missing object."""
     if column.dtype.kind == "f":
         return np.where(np.isnan(column), np.nan, column.astype(float) + 0.0)
     if column.dtype != object or set(map(type, column)) <= {str, int, bool}:
