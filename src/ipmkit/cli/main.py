@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ipmkit import __version__
+from ipmkit.cli.compare import compare
 from ipmkit.cli.distance import distance
 from ipmkit.cli.verify import verify
 from ipmkit.runtime.text import printable
@@ -38,6 +39,7 @@ def _options(
     """Did my data change, by how much, and where?"""
 
 
+app.command()(compare)
 app.command()(distance)
 app.command()(verify)
 

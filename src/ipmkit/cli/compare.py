@@ -1,0 +1,95 @@
+"""``ipmkit compare``: one verdict on two tables."""
+
+import json
+import sys
+import textwrap
+from typing import Annotated, Any
+
+import typer
+
+from ipmkit.cli import reading_options as reading
+from ipmkit.runtime.text import printable
+
+EXIT_CODES = {False: 0, True: 1, None: 2}
+
+
+def _names(text: str) -> Any:
+    return typer.Option(help=f"{text}: a,b or repeated.", metavar="NAMES")
+
+
+def _column(text: str) -> Any:
+    return typer.Option(help=text, metavar="COLUMN")
+
+
+def compare(
+    reference: Annotated[str, typer.Argument(help="The earlier table.", metavar="REFERENCE")],
+    current: Annotated[
+        str | None, typer.Argument(help="The later table.", metavar="CURRENT")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a summary.")] = False,
+    html: Annotated[str | None, typer.Option(help="Also write a report.", metavar="FILE")] = None,
+    alpha: Annotated[float, typer.Option(help="The chance of a false alarm.")] = 0.05,
+    min_effect: Annotated[
+        float, typer.Option(help="The least change that counts, in standard deviations.")
+    ] = 0.1,
+    seed: Annotated[int, typer.Option(help="Of the permutations.", min=0)] = 0,
+    columns: Annotated[list[str] | None, _names("Compare only these")] = None,
+    ignore: Annotated[list[str] | None, _names("Leave these out")] = None,
+    categorical: Annotated[list[str] | None, _names("Read these as labels")] = None,
+    group: Annotated[str | None, _column("Marks rows that belong together.")] = None,
+    time: Annotated[str | None, _column("Orders rows that depend on their neighbours.")] = None,
+    by: Annotated[str | None, _column("Split one table by this column.")] = None,
+    values: Annotated[
+        tuple[str, str] | None, typer.Option(help="The two values of --by.", metavar="A B")
+    ] = None,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    delimiter: reading.Delimiter = None,
+    encoding: reading.Encoding = None,
+    header_line: reading.HeaderLine = None,
+    sheet: reading.Sheet = None,
+    missing: reading.Missing = None,
+    threads: Annotated[int | None, typer.Option(help="By default, every core.", min=1)] = None,
+) -> None:
+    """Say whether a table changed, by how much and where.
+
+    Exits with 0 for no change, 1 for a change, and 2 if it could not compare or cannot tell.
+    """
+    from ipmkit.report.saving import check_destination
+    from ipmkit.tables.compare import compare as compare_tables
+
+    if html is not None:
+        check_destination(html, [path for path in (reference, current) if path is not None])
+    result = compare_tables(
+        reference,
+        current,
+        alpha=alpha,
+        min_effect=min_effect,
+        seed=seed,
+        columns=columns,
+        ignore=ignore,
+        categorical=categorical,
+        group=group,
+        time=time,
+        by=by,
+        values=values,
+        decimal=decimal,
+        date_order=date_order,
+        delimiter=delimiter,
+        encoding=encoding,
+        header_line=header_line,
+        sheet=sheet,
+        missing=missing,
+        threads=threads,
+    )
+    if html is not None:
+        result.to_html(html)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), flush=True)
+    else:
+        from ipmkit.report.terminal import print_summary
+
+        print_summary(result, sys.stdout)
+    for note in result.notes:
+        print(textwrap.fill(f"Note: {printable(note)}", 80), file=sys.stderr)
+    raise typer.Exit(EXIT_CODES[result.changed])

@@ -1,0 +1,32 @@
+"""A finding's figures as text, the same in the terminal and on the page."""
+
+from ipmkit.tables.verdict.comparison import Comparison
+from ipmkit.tables.verdict.findings import ColumnFinding, JointFinding
+from ipmkit.tables.verdict.wording import figure, percent
+
+
+def status(finding: ColumnFinding | JointFinding, result: Comparison) -> str:
+    """One of "changed", "jointly", "small" and "" (within chance)."""
+    if finding.changed:
+        return "changed"
+    if isinstance(finding, ColumnFinding) and result.joint and finding.name in result.joint.columns:
+        return "jointly"
+    return "small" if (finding.pvalue or 1) <= result.settings.alpha else ""
+
+
+def pvalue_text(pvalue: float | None) -> str:
+    return "" if pvalue is None else f"{pvalue:.2g}"
+
+
+def distance_text(column: ColumnFinding) -> str:
+    if column.distance is None:
+        return ""
+    if column.kind in ("category", "boolean"):
+        return percent(column.distance)
+    return figure(column.distance) + " d" * (column.kind == "date")
+
+
+def missing_text(column: ColumnFinding, arrow: str = " -> ") -> str:
+    if column.missing is None or not any(column.missing.values()):
+        return ""
+    return arrow.join(map(percent, column.missing.values()))

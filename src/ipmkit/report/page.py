@@ -1,0 +1,91 @@
+"""A comparison as one HTML page that needs no network, or as a notebook's display."""
+
+import os
+import shlex
+from functools import cache
+
+import jinja2
+
+from ipmkit import __version__
+from ipmkit.plots.style import P_COLOUR, Q_COLOUR
+from ipmkit.report import cells
+from ipmkit.report.figures import picture_address
+from ipmkit.report.saving import check_destination, write_whole
+from ipmkit.runtime.progress import Progress
+from ipmkit.runtime.text import printable
+from ipmkit.tables.verdict.comparison import Comparison
+from ipmkit.tables.verdict.findings import ColumnFinding
+
+PAGE_PICTURES = 100
+NOTEBOOK_PICTURES = 4
+NOTEBOOK_COLUMNS = 30
+
+
+def page(result: Comparison) -> str:
+    """Pictures take a twentieth of a second each, so past a hundred only changed columns get one."""
+    changed = sum(column.changed for column in result.columns)
+    return _render("page.html", result, len(result.columns), max(changed, PAGE_PICTURES))
+
+
+def fragment(result: Comparison) -> str:
+    changed = sum(column.changed for column in result.columns)
+    return _render("report.html", result, NOTEBOOK_COLUMNS, min(changed, NOTEBOOK_PICTURES))
+
+
+def write_page(result: Comparison, path: str | os.PathLike[str]) -> str:
+    target = check_destination(path, result.sources)
+    text = page(result)
+    write_whole(target, text)
+    return text
+
+
+def reproduction(result: Comparison) -> str:
+    """The command, or for tables in memory the call, that gives this result again."""
+    settings = result.settings.to_dict()
+    if len(result.sources) < (1 if "by" in settings else 2):
+        tables = "table" if "by" in settings else "reference, current"
+        return f"ipmkit.compare({tables}, {', '.join(f'{k}={v!r}' for k, v in settings.items())})"
+    words = ["ipmkit", "compare", *("./" * path.startswith("-") + path for path in result.sources)]
+    for name, value in settings.items():
+        option = "--" + name.replace("_", "-")
+        if name == "values":
+            words += [option, *value]
+        else:
+            words += [
+                word
+                for each in (value if isinstance(value, list) else [value])
+                for word in (option, str(each))
+            ]
+    return shlex.join(words)
+
+
+def _render(template: str, result: Comparison, listed: int, drawn: int) -> str:
+    pictures: list[tuple[ColumnFinding, str | None]] = []
+    with Progress("Drawing", min(drawn, len(result.columns))) as progress:
+        for column in result.columns[:drawn]:
+            pictures.append((column, picture_address(column)))
+            progress.advance()
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            result=result,
+            listed=result.columns[:listed],
+            pictures=pictures,
+            reproduction=reproduction(result),
+        )
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("ipmkit.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"cells": cells, "version": __version__, "colours": (P_COLOUR, Q_COLOUR)}
+    templates.filters["shown"] = printable
+    return templates

@@ -1,0 +1,111 @@
+"""One verdict on two tables."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from ipmkit.runtime.seeds import Seed, seeded
+from ipmkit.tables.columns.pairing import pair_tables
+from ipmkit.tables.columns.selection import Selection
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.verdict.comparison import Comparison
+from ipmkit.tables.verdict.decide import decide
+from ipmkit.tables.verdict.settings import Settings
+
+Names = str | Iterable[str] | None
+
+
+def compare(
+    reference: Any,
+    current: Any = None,
+    *,
+    alpha: float = 0.05,
+    min_effect: float = 0.1,
+    seed: Seed = 0,
+    rng: Seed = None,
+    columns: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    group: str | None = None,
+    time: str | None = None,
+    by: str | None = None,
+    values: Iterable[Any] | None = None,
+    missing: Names = None,
+    threads: int | None = None,
+    **reading: Any,
+) -> Comparison:
+    """Did a table change, by how much, and where?
+
+    Parameters
+    ----------
+    reference, current
+        Paths, or pandas, Polars or Arrow tables. Columns are matched by name.
+    alpha
+        The chance of a false alarm, for the whole table.
+    min_effect
+        The least change that counts, in standard deviations.
+    seed, rng
+        Two names for the seed or generator of the permutations.
+    columns, ignore, categorical
+        The only columns to compare, those to leave out, and those whose numbers are labels.
+    group
+        A column whose equal values mark rows that belong together, such as a customer's.
+    time
+        A column that orders rows which depend on their neighbours.
+    by, values
+        To split one table instead: the column, and its reference and current value.
+    missing
+        Further spellings of a missing value.
+    threads
+        By default, every core. The result does not depend on it.
+    **reading
+        What cannot be told from a file: ``decimal``, ``date_order``, ``delimiter``,
+        ``encoding``, ``header_line`` or ``sheet``.
+
+    Returns
+    -------
+    Comparison
+        With ``.changed`` (None where there is too little to tell), ``.pvalue``, ``.columns``
+        (the worst first), ``.joint``, ``.changed_rows``, ``.skipped``, ``.to_dict()`` and
+        ``.to_html(path)``.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> mass, size = np.random.default_rng(0).normal(40, 5, (2, 400))
+    >>> table = pd.DataFrame({"mass": mass, "size": size})
+    >>> result = compare(table[:200], table[200:].eval("mass = mass + 5"))
+    >>> result.changed, result.columns[0].name, result["size"].changed
+    (True, 'mass', False)
+    """
+    selection = Selection(
+        _names(columns), _names(ignore), _names(categorical), group, time, by, _listed(values)
+    )
+    options = ReadOptions(missing=_names(missing), **reading)
+    settings = Settings(
+        alpha, min_effect, seeded(seed if rng is None else rng)[1], selection, options
+    )
+    paired = pair_tables(
+        reference,
+        current,
+        selection,
+        options,
+        min_effect=min_effect,
+        seed=settings.seed,
+        threads=threads,
+    )
+    paths = (
+        os.fspath(each) for each in (reference, current) if isinstance(each, str | os.PathLike)
+    )
+    return replace(decide(paired, settings, threads), sources=tuple(paths))
+
+
+def _listed(given: Any) -> tuple[Any, ...]:
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    return tuple(map(str, _listed(given)))

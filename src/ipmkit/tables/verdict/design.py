@@ -1,0 +1,72 @@
+"""A scheme of swaps, drawn: the unit of each row and the side of each unit in each split."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ipmkit.inference.adaptive.finding import Finding
+from ipmkit.inference.adaptive.search import search
+from ipmkit.inference.swaps.design import Swaps, design_swaps
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.space import Space
+from ipmkit.runtime.types import Booleans, Floats, Integers
+from ipmkit.tables.verdict.cells import Cells
+from ipmkit.tables.verdict.isolation import Points
+from ipmkit.tables.verdict.schemes import Scheme
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Splits that every column shares, so that their tests can be adjusted together."""
+
+    swaps: Swaps
+    unit: Integers
+    """For each pooled row; one past the last unit for a row that takes no part."""
+
+    @classmethod
+    def draw(
+        cls, scheme: Scheme, sizes: tuple[int, int], resamples: int, rng: np.random.Generator
+    ) -> Self:
+        kept = np.ones(sum(sizes), bool) if scheme.kept is None else scheme.kept
+        n = int(kept[: sizes[0]].sum())
+        groups, strata = (
+            None if codes is None else np.split(codes[kept], [n])
+            for codes in (scheme.groups, scheme.strata)
+        )
+        swaps = design_swaps(n, int(kept.sum()) - n, resamples, rng, groups=groups, strata=strata)
+        unit = np.full(len(kept), len(swaps.sizes))
+        unit[kept] = swaps.unit
+        return cls(swaps, unit)
+
+    def counts(self, cells: Cells) -> Floats:
+        return cells.counts(self.unit, len(self.swaps.sizes))
+
+    def search(
+        self,
+        points: Points,
+        allowed: Booleans,
+        most: int,
+        rng: np.random.Generator,
+        threads: int | None,
+    ) -> Finding | None:
+        """The default two-sample test on up to ``most`` of the allowed rows, with these splits.
+
+        None where some split would leave a side with almost none of those rows.
+        """
+        rows = np.flatnonzero(allowed & np.append(self.swaps.moving, False)[self.unit])
+        if len(rows) > most:
+            rows = np.sort(rng.choice(rows, most, replace=False))
+        units, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)
+        on_x, chance, pool = (
+            each[units] for each in (self.swaps.on_x, self.swaps.chance, self.swaps.pool)
+        )
+        n_x = sizes @ on_x
+        if min(n_x.min(), len(rows) - n_x.max()) < 2:
+            return None
+        swaps = replace(self.swaps, sizes=sizes, on_x=on_x, chance=chance, pool=pool, unit=unit)
+        x, y = (
+            Sample(side, None, Space(side.shape[1]), name)
+            for side, name in zip(np.split(points(rows), n_x[:1]), "xy", strict=True)
+        )
+        return search(x, y, swaps, rng, threads)

@@ -1,0 +1,77 @@
+"""Every test on a pair of tables, run on shared splits and adjusted to one false-alarm rate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Floats
+from ipmkit.tables.columns.paired import Paired
+from ipmkit.tables.verdict.columns import Examined, examine, measure
+from ipmkit.tables.verdict.design import Design
+from ipmkit.tables.verdict.joint import Joint
+from ipmkit.tables.verdict.schemes import Scheme, choose_scheme
+from ipmkit.tables.verdict.scores import adjusted_pvalues
+from ipmkit.tables.verdict.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Tests, but no verdict yet."""
+
+    scheme: Scheme
+    design: Design
+    """That of the joint test, and of every column but the scheme's independent ones."""
+    alpha: float
+    """The share of the false-alarm rate that falls to this design."""
+    columns: list[Examined]
+    pvalues: Floats
+    """Columns by two: for values and for missing cells."""
+    joint: Joint | None
+    joint_pvalue: float
+
+    @property
+    def too_few(self) -> bool:
+        """Whether the design can give no p-value that is both sound and small enough."""
+        return self.scheme.too_short or self.design.swaps.smallest_pvalue > self.alpha
+
+
+def gather_evidence(
+    paired: Paired, settings: Settings, rng: np.random.Generator, threads: int | None
+) -> Evidence:
+    n = paired.sizes[0]
+    own = rng.spawn(len(paired.columns))  # so that the result does not depend on the threads
+    places = range(len(paired.columns))
+    measured = list(
+        in_order(
+            lambda i: measure(paired.columns[i], n, own[i]), places, threads, label="Measuring"
+        )
+    )
+    names = [column.name for column in paired.columns]
+    scheme = choose_scheme(
+        paired, {name: each.cells for name, each in zip(names, measured, strict=True)}, rng
+    )
+    tiers = np.array([name in scheme.independent for name in names], int)
+    designs = [
+        Design.draw(each, paired.sizes, settings.resamples, rng)
+        for each in (scheme, Scheme())[: 1 + tiers.max()]
+    ]
+
+    def examine_one(i: int) -> Examined:
+        design = designs[tiers[i]]
+        return examine(paired.columns[i], measured[i], n, design, settings.searched_rows, own[i])
+
+    columns = list(in_order(examine_one, places, threads, label="Testing"))
+    joint = Joint.search(columns, paired.sizes, designs[0], settings, rng, threads)
+    pvalues, joint_pvalue = np.ones((len(columns), 2)), 1.0
+    for tier, design in enumerate(designs):
+        if tier == 0 and scheme.too_short:
+            continue
+        scores = [each.scores for each, its in zip(columns, tiers, strict=True) if its == tier]
+        last = [joint.scores(design, rng, threads)] if joint and tier == 0 else []
+        # Two designs share no splits, so each gets half of the false-alarm rate.
+        adjusted = np.minimum(len(designs) * adjusted_pvalues(np.vstack(scores + last)), 1)
+        pvalues[tiers == tier] = adjusted[: 2 * len(scores)].reshape(-1, 2)
+        joint_pvalue = float(adjusted[-1]) if last else joint_pvalue
+    alpha = settings.alpha / len(designs)
+    return Evidence(scheme, designs[0], alpha, columns, pvalues, joint, joint_pvalue)

@@ -1,0 +1,70 @@
+"""What a comparison found in each column, in all of them jointly, and in single rows."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ipmkit.runtime.types import Floats
+
+
+class LinePicture(NamedTuple):
+    """Evenly spaced quantiles of both sides, and the witness's score at rising ``knots``."""
+
+    samples: tuple[Floats, Floats]
+    knots: Floats
+    scores: Floats
+
+
+class LabelPicture(NamedTuple):
+    """The share of each label on both sides."""
+
+    labels: tuple[str, ...]
+    shares: tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class ColumnFinding:
+    """One column. A change in the tables' shape needs no test, so it has no ``pvalue``."""
+
+    name: str
+    kind: str
+    effect: float
+    """The gap in standard deviations: the larger of that in values and in missing values."""
+    pvalue: float | None
+    """Adjusted for every other test on the table."""
+    changed: bool
+    sentence: str
+    distance: float | None = None
+    """In the column's own units; None where a side has no values."""
+    measure: str | None = None
+    """What ``distance`` is, such as "Wasserstein"."""
+    missing: dict[str, float] | None = None
+    """The share of missing cells in the "reference" and the "current" table."""
+    new_rows: int = 0
+    """The size of a small batch of current rows whose values are clearly new."""
+    picture: LinePicture | LabelPicture | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class JointFinding:
+    """All columns together."""
+
+    effect: float
+    pvalue: float
+    changed: bool
+    sentence: str
+    columns: tuple[str, ...] = ()
+    """Those involved in a change, the most involved first."""
+    new_rows: int = 0
+
+
+@dataclass(frozen=True)
+class ChangedRow:
+    """A row of the current table that the reference would hardly have held."""
+
+    place: int
+    unit: str
+    """What ``place`` counts: "line" or "row"."""
+    score: float
+    """Up to 1, for a row like none of the reference's."""
+    values: dict[str, str]
+    """Its cells in the columns that changed."""

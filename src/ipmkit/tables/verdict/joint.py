@@ -1,0 +1,160 @@
+"""All columns together: changes in how they relate, and rows that are new only in combination."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipmkit.inference.adaptive.finding import Finding
+from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tables.verdict.columns import Examined
+from ipmkit.tables.verdict.design import Design
+from ipmkit.tables.verdict.features import Features
+from ipmkit.tables.verdict.findings import JointFinding
+from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
+from ipmkit.tables.verdict.numbers import thinned
+from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores, tail_scores
+from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.wording import counted, listed
+
+MOVEMENTS = {
+    "mean": "Small moves add up across {}.",
+    "spread": "The spread changed across {}.",
+    "correlation": "The way that {} go together changed.",
+    "shape": "Rows combine their values differently in {}.",
+    "far rows": "Some rows lie far from the rest in {}.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """The default two-sample test on the features of several columns."""
+
+    features: Features
+    finding: Finding
+    sizes: tuple[int, int]
+
+    @classmethod
+    def search(
+        cls,
+        columns: Sequence[Examined],
+        sizes: tuple[int, int],
+        design: Design,
+        settings: Settings,
+        rng: np.random.Generator,
+        threads: int | None,
+    ) -> "Joint | None":
+        """None where fewer than two columns vary, or the rows are too few."""
+        features = Features(columns)
+        if len(set(features.names)) < 2:
+            return None
+        everyone = np.ones(sum(sizes), bool)
+        finding = design.search(features.points, everyone, settings.searched_rows, rng, threads)
+        return None if finding is None else cls(features, finding, sizes)
+
+    def scores(self, design: Design, rng: np.random.Generator, threads: int | None) -> Floats:
+        """For each split. The search may read only a sample, but every row may prove isolated."""
+        scores = joint_scores(self.finding)
+        if len(self.features.numeric) < 2:
+            return scores
+        everyone = np.ones(sum(self.sizes), bool)
+        cells = isolation_cells(self.features.whitened(len(everyone), rng), everyone, rng, threads)
+        return np.maximum(scores, tail_scores(design.counts(cells)[:, :-1], design.swaps))
+
+    def new_rows(self, rng: np.random.Generator, threads: int | None) -> Integers:
+        if len(self.features.numeric) < 2:
+            return np.empty(0, int)
+        rows = np.arange(sum(self.sizes))
+        return far_batch(self.features.whitened(len(rows), rng), rows, self.sizes[0], rng, threads)
+
+    def stands_out(self, rivals: list[Floats], alpha: float, min_effect: float) -> bool:
+        """Whether it is a change when adjusted for the ``rivals``' scores."""
+        pvalue = adjusted_pvalues(np.vstack([*rivals, joint_scores(self.finding)]))[-1]
+        return bool(pvalue <= alpha and self.finding.effect() >= min_effect)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.features.names[each] for each in self.finding.columns))
+
+    def row_scores(self, rows: Integers) -> Floats:
+        return np.tanh(-self.finding.witness.score(self.features.points(rows)) / 2)
+
+    def sentence(self) -> str:
+        columns = self.columns
+        if len(columns) < 2:
+            return f"The change lies in {listed(columns)}." if columns else "The rows differ."
+        return MOVEMENTS[self.finding.view].format(listed(columns, 4)) + self._correlation()
+
+    def batch_columns(self, rows: Integers) -> tuple[str, ...]:
+        """The columns in which a batch lies farthest from what the other columns predict."""
+        numeric = self.features.numeric
+        usual = self.features.points(thinned(np.arange(self.sizes[0])), numeric)
+        precision = np.linalg.inv(np.cov(usual, rowvar=False) + 0.02 * np.eye(len(numeric)))
+        offsets = self.features.points(thinned(rows), numeric) - usual.mean(axis=0)
+        blame = ((offsets @ precision) ** 2).mean(axis=0) / precision.diagonal()
+        order = np.argsort(-blame)[: np.count_nonzero(blame > blame.max() / 3)]
+        return tuple(dict.fromkeys(self.features.names[numeric[each]] for each in order))
+
+    def _correlation(self) -> str:
+        """The figures for the pair of numbers whose rank correlation moved most, if it did."""
+        chosen = [each for each in self.finding.columns if each in self.features.numeric]
+        if len(chosen) < 2:
+            return ""
+        sides = np.split(np.arange(sum(self.sizes)), self.sizes[:1])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            before, after = (
+                np.corrcoef(self.features.points(thinned(side), chosen), rowvar=False)
+                for side in sides
+            )
+        change = np.nan_to_num(abs(after - before))
+        pair = np.unravel_index(change.argmax(), change.shape)
+        names = [self.features.names[chosen[each]] for each in pair]
+        if change[pair] < 0.15 or names[0] == names[1]:
+            return ""
+        whose = (
+            "Their rank correlation"
+            if len(self.columns) == 2
+            else f"The rank correlation of {listed(names)}"
+        )
+        return f" {whose} went from {before[pair]:z.2f} to {after[pair]:z.2f}."
+
+
+def judge_joint(
+    joint: Joint,
+    pvalue: float,
+    settings: Settings,
+    *,
+    moved: Sequence[str],
+    beyond: Joint | None,
+    new_rows: Integers,
+) -> JointFinding:
+    """``moved`` changed alone, ``beyond`` is a change among the rest, and ``new_rows`` a batch."""
+    effect = joint.finding.effect()
+    significant = pvalue <= settings.alpha
+    large = significant and effect >= settings.min_effect
+    told = []
+    if len(new_rows):
+        where = joint.batch_columns(new_rows)
+        told.append(
+            (
+                f"{counted(len(new_rows), 'row')} lie far from any in the reference, most in {listed(where)}.",
+                where,
+            )
+        )
+    if beyond:
+        told.append((beyond.sentence(), beyond.columns))
+    elif large and not told:
+        related = joint.finding.view == "correlation" and not set(joint.columns) <= set(moved)
+        if moved and not related:
+            told.append(("Nothing found beyond the columns that changed.", tuple(moved)))
+        else:
+            told.append((joint.sentence(), joint.columns))
+    quiet = "The difference is real but small." if significant else "No difference beyond chance."
+    return JointFinding(
+        effect,
+        pvalue,
+        bool(told),
+        " ".join(sentence for sentence, _ in told) or quiet,
+        tuple(dict.fromkeys(name for _, names in told for name in names)),
+        len(new_rows),
+    )

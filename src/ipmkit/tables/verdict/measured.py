@@ -1,0 +1,29 @@
+"""A column's two sides, measured but not yet tested."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tables.verdict.cells import Cells
+from ipmkit.tables.verdict.findings import LabelPicture, LinePicture
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """Everything here is about the values that are present."""
+
+    cells: tuple[Cells, ...]
+    """One cut of the rows, or for a vector one along each of its main axes."""
+    effect: float = 0.0
+    sentence: str = "No values to compare."
+    distance: float | None = None
+    measure: str | None = None
+    picture: LinePicture | LabelPicture | None = None
+    new_rows: Integers = field(default_factory=lambda: np.empty(0, int))
+    """The pooled rows of a small batch whose values are clearly new."""
+    new_values: str = ""
+    """What those rows hold, to follow the words "12 rows have"."""
+    row_scores: Callable[[Integers], Floats] | None = None
+    """How changed some pooled rows are, where the cells do not tell."""
