@@ -109,3 +109,10 @@ def test_linear_cka_takes_many_float32_rows():
 def test_bad_input_names_the_cause(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_linear_cka_across_panels_of_columns(monkeypatch):
+    x, y = pairs(300, (70, 40))
+    expected = ipmkit.cka(x, y).value
+    monkeypatch.setattr("ipmkit.engine.linear.PANEL_COLUMNS", 16)
+    assert ipmkit.cka(x, y).value == pytest.approx(expected, rel=1e-12)

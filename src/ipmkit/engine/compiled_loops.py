@@ -9,6 +9,7 @@ import numpy as np
 
 from ipmkit.engine import vector_math
 from ipmkit.kernels.formula import Array
+from ipmkit.kernels.polynomial import around_anchor, curve
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
 
@@ -79,13 +80,36 @@ def products_to_distances(
                     row[j] = _distance(a, i, b, j, scales)
 
 
+def inline(*functions: Callable[..., Array]) -> int:
+    """Let compiled loops call these functions. A loop must close over the stamp returned.
+
+    Numba's cache watches only the loop's own file, but its key includes the closure.
+    """
+    for function in functions:
+        vector_math.inlined(function)
+    paths = [vector_math.__file__, *(function.__code__.co_filename for function in functions)]
+    return hash(tuple((source.st_mtime_ns, source.st_size) for source in map(os.stat, paths)))
+
+
+@cache
+def polynomial_loop() -> Callable[..., Any]:
+    """A pass from a tile of dot products to an anchored polynomial's values."""
+    stamp = inline(around_anchor, curve)
+
+    def loop(products: Floats, left: Floats, right: Floats, coefficients: Any, out: Floats) -> int:
+        for i in range(len(left)):
+            lean = left[i]
+            for j in range(len(right)):
+                out[i, j] = around_anchor(products[i, j], lean, right[j], coefficients)
+        return stamp
+
+    return compiled(fastmath={"contract"})(loop)
+
+
 @cache
 def formula_loop(formula: Callable[..., Array]) -> Callable[..., None]:
     """A pass that writes ``weight * formula(stretch * squared)`` for a flat tile."""
-    vector_math.inlined(formula)
-    # Numba's cache watches only this file, but its key includes what the loop closes over.
-    sources = [os.stat(path) for path in (formula.__code__.co_filename, vector_math.__file__)]
-    stamp = hash(tuple((source.st_mtime_ns, source.st_size) for source in sources))
+    stamp = inline(formula)
 
     def loop(squared: Floats, stretch: float, weight: float, parameters: Any, out: Floats) -> int:
         for j in range(len(squared)):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.kernels.formula import Array
+from ipmkit.kernels.polynomial import around_anchor
 from ipmkit.runtime.types import Floats, Integers
 
 NARROW = 1
@@ -52,6 +53,13 @@ def formula_loop(formula: Callable[..., Array]) -> Callable[..., None]:
         np.multiply(
             formula(np, np.multiply(squared, stretch, dtype=float), *parameters), weight, out
         )
+
+    return loop
+
+
+def polynomial_loop() -> Callable[..., None]:
+    def loop(products: Floats, left: Floats, right: Floats, coefficients: Any, out: Floats) -> None:
+        out[:] = around_anchor(products, left[:, None], right, coefficients)
 
     return loop
 

@@ -1,6 +1,7 @@
 """The polynomial kernel (scale x·y + shift)^degree, of which the linear kernel is a case."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,41 +43,44 @@ class Polynomial:
 
     def lean(self, points: Floats) -> Floats:
         """scale (x - c)·c for each point."""
-        leans: Floats = (points - self.anchor) @ (self.scale * self.pivot)
-        return leans
+        direction = self.scale * self.pivot
+        return np.concatenate(
+            [np.einsum("ij,j->i", rows, direction) for rows in self._centred(points)]
+        )
 
     def rise(self, points: Floats) -> Floats:
         """k(x, c) - k(c, c) for each point."""
-        _, linear, *higher = self.coefficients
-        lean = self.lean(points)
-        rises: Floats = linear * lean + curve(lean, higher)
+        lean, coefficients = self.lean(points), self.coefficients
+        rises: Floats = coefficients[1] * lean + curve(lean, coefficients)
         return rises
 
     def base(self, points: Floats) -> Floats:
         return self.coefficients[0] / 2 + self.rise(points)
 
     def diagonal(self, points: Floats) -> Floats:
-        centred, lean = points - self.anchor, self.lean(points)
-        products = self.scale * np.einsum("ij,ij->i", centred, centred)
+        norms = [np.einsum("ij,ij->i", rows, rows) for rows in self._centred(points)]
+        products, lean = self.scale * np.concatenate(norms), self.lean(points)
         values: Floats = around_anchor(products, lean, lean, self.coefficients)
         return values
 
+    def _centred(self, points: Floats) -> Iterator[Floats]:
+        """The points less the anchor, as many at a time as stay in cache."""
+        step = max(1, 2**15 // points.shape[1])
+        return (points[i : i + step] - self.anchor for i in range(0, len(points) or 1, step))
 
-def around_anchor(products: Array, left: Array, right: Array, coefficients: list[float]) -> Array:
+
+def around_anchor(
+    products: Array, left: Array, right: Array, coefficients: Sequence[float]
+) -> Array:
     """The anchored kernel, from scale (x - c)·(y - c) and the leans of x and y."""
-    _, linear, *higher = coefficients
-    if not higher:
-        return linear * products
-    values = curve(products + left + right, higher)
-    values -= curve(left, higher)
-    values -= curve(right, higher)
-    values += linear * products
-    return values
+    whole = curve(products + left + right, coefficients)
+    bends = whole - curve(left, coefficients) - curve(right, coefficients)
+    return bends + coefficients[1] * products
 
 
-def curve(step: Array, higher: list[float]) -> Array:
+def curve(step: Array, coefficients: Sequence[float]) -> Array:
     """The terms of second and higher order, by Horner's rule."""
-    total = step * (higher[-1] if higher else 0.0)
-    for coefficient in reversed(higher[:-1]):
-        total = (total + coefficient) * step
+    total = 0.0
+    for back in range(1, len(coefficients) - 1):
+        total = (total + coefficients[len(coefficients) - back]) * step
     return total * step

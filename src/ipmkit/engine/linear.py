@@ -1,0 +1,97 @@
+"""The moments of two linear kernel matrices, from XᵀY rather than from pairs of rows."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ipmkit.engine.frame import probe_rows, unit_of
+from ipmkit.engine.plan import cuts
+from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Floats
+
+PANEL_COLUMNS = 1024
+SMALL_CELLS = 2**16
+
+Panel = tuple[int, slice]
+"""A side, and some of its columns."""
+
+
+class _Side:
+    """Rows less their mean, in a unit near their spread, handed out a few at a time."""
+
+    def __init__(self, term: Polynomial, points: Floats, threads: int | None) -> None:
+        self.points, self.unit = points, unit_of([probe_rows(points)])
+        single = points.dtype == np.float32 and points.size >= SMALL_CELLS
+        self.centre = term.anchor.astype(np.float32 if single else np.float64)
+        self.factor = term.weight * term.scale * self.unit * self.unit
+        parts = cuts(len(points), max(1, 4 * SMALL_CELLS // points.shape[1]))
+        totals = in_order(lambda part: _column_sums(points[part] - self.centre), parts, threads)
+        self.centre += sum(totals) / len(points)
+
+    def rows(self, part: slice, columns: slice = slice(None)) -> Floats:
+        rows = self.points[part, columns] - self.centre[columns]
+        rows *= 1 / self.unit
+        return rows
+
+
+def _column_sums(rows: Floats) -> Floats:
+    return (np.ones(len(rows), rows.dtype) @ rows).astype(float)
+
+
+def linear_moments(
+    terms: tuple[Polynomial, Polynomial],
+    samples: tuple[Floats, Floats],
+    cells: list[tuple[int, int]],
+    threads: int | None,
+) -> tuple[Floats, Floats, Floats]:
+    """The fields of `Moments`. The sum of K times L is |XᵀY|², in time linear in the rows."""
+    n, width = len(samples[0]), sum(each.shape[1] for each in samples)
+    threads = 1 if n * width < SMALL_CELLS else threads
+    sides = [_Side(*each, threads) for each in zip(terms, samples, strict=True)]
+    panels = [[(i, part) for part in cuts(samples[i].shape[1], PANEL_COLUMNS)] for i in (0, 1)]
+    pairs = [
+        (left, right)
+        for i, j in cells
+        for left in panels[i]
+        for right in panels[j]
+        if i != j or right[1].start >= left[1].start
+    ]
+    parts = cuts(n, max(2 * SMALL_CELLS // width, min(2048, math.ceil(n / 2))))
+    products, diagonals = np.zeros((2, 2)), np.zeros((2, n))
+    unmeasured = [*panels[0], *panels[1]]
+    # Three products at a time bound the memory, and are all that narrow data has.
+    for start in range(0, len(pairs), 3):
+        batch = pairs[start : start + 3]
+        used = [panel for panel in panels[0] + panels[1] if any(panel in pair for pair in batch)]
+        fresh = [unmeasured.pop(unmeasured.index(panel)) for panel in used if panel in unmeasured]
+        multiply = partial(_multiply, sides, batch, used, fresh, diagonals)
+        totals = [np.zeros((a.stop - a.start, b.stop - b.start)) for (_, a), (_, b) in batch]
+        for blocks in in_order(multiply, parts, threads, label="Multiplying"):
+            for total, block in zip(totals, blocks, strict=True):
+                total += block
+        for (left, right), total in zip(batch, totals, strict=True):
+            copies = 2 if left[0] == right[0] and left != right else 1
+            products[left[0], right[0]] += copies * np.einsum("ij,ij->", total, total)
+    factors = np.array([side.factor for side in sides])
+    # Around the mean, every row of a linear kernel's matrix sums to zero.
+    return products * np.outer(factors, factors), np.zeros((2, n)), factors[:, None] * diagonals
+
+
+def _multiply(
+    sides: list[_Side],
+    batch: list[tuple[Panel, Panel]],
+    used: list[Panel],
+    fresh: list[Panel],
+    diagonals: Floats,
+    part: slice,
+) -> list[Floats]:
+    """The batch's products over some rows. Also adds the ``fresh`` panels to the rows' norms."""
+    rows = [sides[side].rows(part, columns) for side, columns in used]
+    if not all(max(each.max(), -each.min()) < 1e15 for each in rows if each.dtype == np.float32):
+        rows = [each.astype(float) for each in rows]
+    for panel in fresh:
+        each = rows[used.index(panel)]
+        diagonals[panel[0], part] += np.einsum("ij,ij->i", each, each)
+    return [rows[used.index(left)].T @ rows[used.index(right)] for left, right in batch]
