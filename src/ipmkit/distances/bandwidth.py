@@ -15,6 +15,7 @@ from ipmkit.kernels.radial import Radial, checked_bandwidth
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
+from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.types import Floats, Integers
 
 
@@ -61,6 +62,8 @@ def _fitted(term: Term, default: Callable[[], Any], measures: Sequence[Measure])
     space = measures[0].space
     if isinstance(term, Radial):
         term = term if term.bandwidth is not None else replace(term, bandwidth=default())
+        if is_tensor(term.bandwidth):
+            term = replace(term, bandwidth=checked_bandwidth(term.bandwidth))
         if not isinstance(term.bandwidth, float) and len(term.bandwidth) != space.dimension:
             raise ValueError(
                 f"bandwidth has {len(term.bandwidth)} entries but the data has dimension "

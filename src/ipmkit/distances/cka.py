@@ -7,15 +7,17 @@ from typing import Any
 from ipmkit.distances.hsic import Dependence
 from ipmkit.distances.pairs import as_pairs, paired_kernels
 from ipmkit.engine.dependence import Moments, moments
-from ipmkit.engine.frame import unit_of
+from ipmkit.engine.frame import probe_rows, unit_of
 from ipmkit.engine.sums import linear_term
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
+from ipmkit.tensors.door import loss
 
 NO_SPREAD = 1e-13
 
 
+@loss("dependence")
 def cka(
     x: Distribution,
     y: Distribution,
@@ -23,6 +25,8 @@ def cka(
     unbiased: bool = True,
     *,
     bandwidth: Any = "median",
+    batched: bool = False,
+    device: Any = None,
     threads: int | None = None,
 ) -> Dependence:
     """How alike two representations of the same rows are: 1 if equal up to rotation and scale.
@@ -38,6 +42,10 @@ def cka(
     unbiased
         Leave out each row's pair with itself. The biased value nears 1 on wide, independent
         noise; the unbiased one stays near 0 there, and can be negative.
+    batched
+        The first dimension of both inputs counts separate problems, and each gets a value.
+    device
+        Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
     threads
         By default, the cores that the process may use. The result does not depend on it.
 
@@ -69,7 +77,7 @@ def _unitless(kernel: Kernel, sample: Sample) -> Kernel:
     term = linear_term(kernel)
     if term is None:
         return kernel
-    unit = min(max(unit_of([sample.points]), 1e-150), 1e150)
+    unit = min(max(unit_of([probe_rows(sample.points, 256)]), 1e-150), 1e150)
     return Kernel.of_terms(replace(term, scale=unit**-2))
 
 

@@ -15,6 +15,7 @@ from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import fraction, one_of, positive_number
 from ipmkit.runtime.types import Distribution
+from ipmkit.tensors.door import loss
 from ipmkit.transport.capped import Bounded
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.line_plan import capped_plan
@@ -33,6 +34,7 @@ class Dudley(Transport):
         return {**super()._figures(), "height": self.height}
 
 
+@loss("transport")
 def dudley(
     p: Distribution,
     q: Distribution,
@@ -41,6 +43,7 @@ def dudley(
     height: float | None = None,
     *,
     rtol: float = 1e-9,
+    batched: bool = False,
     threads: int | None = None,
 ) -> Dudley:
     """The bounded Lipschitz distance: like W1 for small moves, and at most 2 for any.
@@ -56,6 +59,8 @@ def dudley(
         A bound from 0 to 1 on the size of the scores. By default, the one that earns most.
     rtol : float
         In many dimensions, how far apart ``bounds`` may be, as a share of the value.
+    batched : bool
+        The first dimension of both inputs counts separate problems, and each gets a value.
     threads : int, optional
         By default, all cores.
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from ipmkit.distances.bandwidth import energy_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
@@ -12,11 +13,20 @@ from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Distribution
+from ipmkit.tensors.door import loss
 from ipmkit.transport.line_gap import Profile
 from ipmkit.transport.line_sample import SampleGap
 
 
-def energy(p: Distribution, q: Distribution, *, threads: int | None = None) -> KernelDistance:
+@loss("kernel")
+def energy(
+    p: Distribution,
+    q: Distribution,
+    *,
+    batched: bool = False,
+    device: Any = None,
+    threads: int | None = None,
+) -> KernelDistance:
     """The root of 2 E|x - y| - E|x - x'| - E|y - y'|. It needs no bandwidth.
 
     On the line it costs one sort; in more dimensions, time grows with the square of the rows.
@@ -25,6 +35,10 @@ def energy(p: Distribution, q: Distribution, *, threads: int | None = None) -> K
     ----------
     p, q
         Samples, `Discrete` or SciPy distributions.
+    batched
+        The first dimension of both inputs counts separate problems, and each gets a value.
+    device
+        Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
     threads
         By default, the cores that the process may use. The result does not depend on it.
 

@@ -12,6 +12,7 @@ from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
+from ipmkit.tensors.door import loss
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +40,7 @@ class Dependence(Value):
         return {"value": self.value, "unbiased": self.unbiased, **bandwidth_figures(self.kernels)}
 
 
+@loss("dependence")
 def hsic(
     x: Distribution,
     y: Distribution,
@@ -46,6 +48,8 @@ def hsic(
     unbiased: bool = False,
     *,
     kernel: Any = "gaussian",
+    batched: bool = False,
+    device: Any = None,
     threads: int | None = None,
 ) -> Dependence:
     """The squared MMD between the joint sample and the product of its marginals.
@@ -58,6 +62,10 @@ def hsic(
         As for `mmd`; a tuple gives one for x and one for y. Each side has its own median.
     unbiased
         The U-statistic, which can be negative, in place of tr(KHLH) / n².
+    batched
+        The first dimension of both inputs counts separate problems, and each gets a value.
+    device
+        Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
     threads
         By default, the cores that the process may use. The result does not depend on it.
 

@@ -8,14 +8,18 @@ from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
 from ipmkit.kernels.kernel import KernelLike
 from ipmkit.measures.inputs import as_measures
 from ipmkit.runtime.types import Distribution
+from ipmkit.tensors.door import loss, on_device
 
 
+@loss("kernel")
 def mmd(
     p: Distribution,
     q: Distribution,
     kernel: KernelLike = "gaussian",
     bandwidth: Any = "median",
     *,
+    batched: bool = False,
+    device: Any = None,
     threads: int | None = None,
 ) -> KernelDistance:
     """The distance between the kernel means of two distributions.
@@ -32,6 +36,10 @@ def mmd(
     bandwidth
         One number, one for each column, or ``"median"`` for the median non-zero distance in the
         pooled data. Values compare only at one bandwidth.
+    batched
+        The first dimension of both inputs counts separate problems, and each gets a value.
+    device
+        Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
     threads
         By default, the cores that the process may use. The result does not depend on it.
 
@@ -48,12 +56,14 @@ def mmd(
     return kernel_distances("mmd", kernels, measures, threads)[0]
 
 
+@on_device
 def mmd_sweep(
     p: Distribution,
     q: Distribution,
     bandwidths: Iterable[Any],
     kernel: KernelLike = "gaussian",
     *,
+    device: Any = None,
     threads: int | None = None,
 ) -> list[KernelDistance]:
     """`mmd` at each of ``bandwidths``, working out the distances between points only once.

@@ -22,6 +22,7 @@ from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats
+from ipmkit.tensors.door import loss
 from ipmkit.transport.cloud import middle_of
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.metrics import Metric
@@ -56,12 +57,14 @@ class SlicedDistance(Distance):
         return {**super()._figures(), **figures, "seed": self.seed}
 
 
+@loss("sliced")
 def sliced_wasserstein(
     p: Distribution,
     q: Distribution,
     directions: Any = DIRECTIONS,
     rng: Seed = None,
     *,
+    batched: bool = False,
     threads: int | None = None,
 ) -> SlicedDistance:
     """The mean of W1 between the two distributions' shadows on random lines.
@@ -76,6 +79,8 @@ def sliced_wasserstein(
         How many to draw, or the directions themselves, one a row and of any length.
     rng : int or numpy.random.Generator, optional
         For drawing the directions.
+    batched : bool
+        The first dimension of both inputs counts separate problems, and each gets a value.
     threads : int, optional
         By default, all cores.
 

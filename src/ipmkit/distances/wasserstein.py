@@ -15,6 +15,7 @@ from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import probability
 from ipmkit.runtime.types import Distribution, Floats, Integers
+from ipmkit.tensors.door import loss
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.line_plan import monotone_plan
 from ipmkit.transport.metrics import Metric
@@ -50,12 +51,14 @@ class Transport(Distance):
         return csr_array((masses, (rows, columns)), shape=shape)
 
 
+@loss("transport")
 def wasserstein(
     p: Distribution,
     q: Distribution,
     metric: str = "euclidean",
     *,
     rtol: float = 1e-9,
+    batched: bool = False,
     threads: int | None = None,
 ) -> Transport:
     """The least mean distance that mass must travel to turn ``p`` into ``q`` (W1).
@@ -68,6 +71,8 @@ def wasserstein(
     rtol : float
         In many dimensions, how far apart ``bounds`` may be, as a share of the value.
         A looser one stops sooner.
+    batched : bool
+        The first dimension of both inputs counts separate problems, and each gets a value.
     threads : int, optional
         By default, all cores.
 

@@ -1,24 +1,19 @@
 """Inner products of two centred kernel matrices over paired rows, without holding either."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import Plan, cuts
+from ipmkit.engine.linear import linear_moments
+from ipmkit.engine.plan import Plan
 from ipmkit.engine.sums import linear_term, require_finite
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.kernels.polynomial import Polynomial
-from ipmkit.runtime.threads import checkpoint, in_order, single_threaded_blas
+from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.types import Floats
-
-PANEL_COLUMNS = 1024
-PANEL_ROWS = 4096
-SINGLE_FROM_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +30,8 @@ class Moments:
         n, total, rows = len(self.row_sums[0]), self.products[i][j], self.row_sums
         first, second = rows[i], rows[j]
         if not unbiased:
-            return (
-                total - 2 * (first * second).sum() / n + first.sum() * second.sum() / n**2
-            ) / n**2
+            grand = first.sum() * second.sum() / n**2
+            return (total - 2 * (first * second).sum() / n + grand) / n**2
         total = total - (self.diagonals[i] * self.diagonals[j]).sum()
         first, second = first - self.diagonals[i], second - self.diagonals[j]
         grand = first.sum() * second.sum() / ((n - 1) * (n - 2))
@@ -71,14 +65,15 @@ def moments(
     first, second = map(linear_term, kernels)
     with np.errstate(all="ignore"):
         if first and second and x.shape[1] + y.shape[1] <= 2 * len(x):
-            found = _from_features([_features(first, x), _features(second, y)], cells, threads)
+            found = Moments(*linear_moments((first, second), (x, y), cells, threads))
         else:
-            found = _from_tiles(kernels, x, y, cells, threads)
+            found = tile_moments(kernels, x, y, cells, threads)
     require_finite(found.products)
     return found
 
 
-def _from_tiles(
+@replaceable
+def tile_moments(
     kernels: tuple[Kernel, Kernel],
     x: Floats,
     y: Floats,
@@ -105,46 +100,3 @@ def _from_tiles(
             row_sums[:, where] += values
     diagonals = np.array([kernels[0].diagonal(x), kernels[1].diagonal(y)])
     return Moments(products.astype(float), row_sums, diagonals)
-
-
-def _features(term: Polynomial, points: Floats) -> tuple[Floats, float]:
-    """Centred rows no larger than 1, and what their dot products are to be multiplied by."""
-    single = points.dtype == np.float32 and points.size >= SINGLE_FROM_CELLS
-    rows = points - term.anchor.astype(np.float32 if single else np.float64)
-    rows -= rows.mean(axis=0, dtype=float).astype(rows.dtype)
-    unit = 2.0 ** math.frexp(max(rows.max(), -rows.min()))[1]
-    rows /= unit
-    return rows, term.weight * term.scale * unit * unit
-
-
-def _from_features(
-    sides: list[tuple[Floats, float]], cells: list[tuple[int, int]], threads: int | None
-) -> Moments:
-    """For linear kernels the sum of K times L is |XᵀY|², in time linear in the rows."""
-    features, factors = [rows for rows, _ in sides], np.array([factor for _, factor in sides])
-    panels = [cuts(rows.shape[1], PANEL_COLUMNS) for rows in features]
-    tasks = [
-        (i, j, left, right)
-        for i, j in cells
-        for left in panels[i]
-        for right in panels[j]
-        if i != j or right.start >= left.start
-    ]
-
-    def squared_norm(task: tuple[int, int, slice, slice]) -> float:
-        i, j, left, right = task
-        total = np.zeros((left.stop - left.start, right.stop - right.start))
-        for rows in cuts(len(features[0]), PANEL_ROWS):
-            checkpoint()
-            total += features[i][rows, left].T @ features[j][rows, right]
-        return (1 + (i == j and left != right)) * float(np.vdot(total, total))
-
-    small = sum(rows.size for rows in features) < SINGLE_FROM_CELLS
-    products = np.zeros((2, 2))
-    norms = in_order(squared_norm, tasks, 1 if small else threads, label="Multiplying")
-    for (i, j, _, _), value in zip(tasks, norms, strict=True):
-        products[i, j] += value * factors[i] * factors[j]
-    with single_threaded_blas():
-        row_sums = [rows @ rows.sum(axis=0, dtype=float).astype(rows.dtype) for rows in features]
-    diagonals = [np.einsum("ij,ij->i", rows, rows) for rows in features]
-    return Moments(products, factors[:, None] * row_sums, factors[:, None] * diagonals)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.kernels.polynomial import Polynomial, around_anchor
+from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.runtime.types import Floats
 
 DOUBT = {np.float64: 2.0**-10, np.float32: 2.0**-5}
@@ -42,11 +42,10 @@ class Distances:
         self._scales = scales.astype(self.dtype)
         self._narrow = len(scales) <= loops.NARROW
         self._doubt = self.dtype(DOUBT[self.dtype])
-        self._floor = self.dtype(min(1.0, typical) if smooth else 0.0)
+        self.floor = self.dtype(min(1.0, typical) if smooth else 0.0)
 
     def prepare(self, points: Floats) -> Rows:
-        points = np.ascontiguousarray(points, dtype=self.dtype).view()
-        points.flags.writeable = False  # Numba would compile once for each state of this flag
+        points = _fixed(points, self.dtype)
         norms = np.empty(len(points), self.dtype)
         if self._narrow:
             return Rows(points, points.T.copy(), norms)
@@ -63,29 +62,36 @@ class Distances:
         np.matmul(a.factors[rows], b.factors[columns].T, out=out)
         self._loops.products_to_distances(
             *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
-            *(self._scales, self._doubt, self._floor),
+            *(self._scales, self._doubt, self.floor),
         )
 
 
 class Products:
     """A polynomial term's values around its anchor."""
 
-    def __init__(self, frame: Frame, term: Polynomial, single: bool) -> None:
-        self._term, self._coefficients = term, term.coefficients
-        typical = frame.typical_norm(np.sqrt(term.scale))
-        self._single = single and typical > 1 / SINGLE_RANGE
+    def __init__(self, frame: Frame, term: Polynomial, loops: ModuleType, single: bool) -> None:
+        self._term, self._loops, self._coefficients = term, loops, tuple(term.coefficients)
+        self._scales = np.full(len(term.anchor), np.sqrt(term.scale))
+        self._single = single and frame.typical_norm(self._scales) > 1 / SINGLE_RANGE
         self.dtype: type[np.floating[Any]] = np.float64
 
     def prepare(self, points: Floats) -> Rows:
-        centred = (points - self._term.anchor) * np.sqrt(self._term.scale)
-        if self._single and max(centred.max(), -centred.min()) < SINGLE_RANGE:
-            centred = centred.astype(np.float32)
+        for dtype in (np.float32, np.float64) if self._single else (np.float64,):
+            centred, norms = np.empty(points.shape, dtype), np.empty(len(points))
+            self._loops.centre_rows(_fixed(points), self._term.anchor, self._scales, centred, norms)
+            if norms.max() < SINGLE_RANGE**2:
+                break
         return Rows(points, centred, self._term.lean(points))
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
-        out[:] = a.factors[rows] @ b.factors[columns].T
-        left, right = a.norms[rows, None], b.norms[columns]
-        step = max(1, 2**14 // out.shape[1])  # the formula's temporaries then stay in cache
-        for start in range(0, len(out), step):
-            part = slice(start, start + step)
-            out[part] = around_anchor(out[part], left[part], right, self._coefficients)
+        products = a.factors[rows] @ b.factors[columns].T
+        self._loops.polynomial_loop()(
+            products, a.norms[rows], b.norms[columns], self._coefficients, out
+        )
+
+
+def _fixed(points: Floats, dtype: Any = None) -> Floats:
+    """In one layout and read-only, since Numba compiles anew for each."""
+    points = np.ascontiguousarray(points, dtype).view()
+    points.flags.writeable = False
+    return points

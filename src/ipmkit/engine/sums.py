@@ -13,6 +13,7 @@ from ipmkit.engine.sweep import Region, Task, count_pairs, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats, Integers
 
@@ -20,6 +21,7 @@ ONE_TILE_ROWS = 160
 """Up to this many rows, one pooled tile costs less than planning three."""
 
 
+@replaceable
 def pair_sums(
     kernels: Sequence[Kernel],
     samples: Sequence[Floats],
@@ -74,6 +76,7 @@ def _one_tile_sums(
         return np.array([sides @ tile @ sides.T for tile in tiles.values(rows, whole, rows, whole)])
 
 
+@replaceable
 def row_sums(
     kernel: Kernel,
     a: Floats,
@@ -106,6 +109,7 @@ def row_sums(
     return require_finite(sums)
 
 
+@replaceable
 def margins(
     kernel: Kernel, a: Floats, b: Floats, threads: int | None = None, frame: Frame | None = None
 ) -> tuple[Floats, Floats]:
@@ -126,6 +130,7 @@ def margins(
     return require_finite(down), across
 
 
+@replaceable
 def bin_sums(
     kernel: Kernel,
     points: Floats,
@@ -153,6 +158,7 @@ def bin_sums(
     return require_finite(upper + upper.T)
 
 
+@replaceable
 def kernel_matrix(kernel: Kernel, a: Floats, b: Floats, threads: int | None = None) -> Floats:
     """The whole of K(a, b)."""
     matrix = np.empty((len(a), len(b)))

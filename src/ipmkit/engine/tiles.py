@@ -40,7 +40,7 @@ class Tiles:
         self._routes: dict[Term, tuple[int, float]] = {}
         self._scratch = threading.local()
         single = frame.single and compile_loops
-        for group in _sharing_a_metric(terms):
+        for group in sharing_a_metric(terms):
             first = group[0]
             if isinstance(first, Radial):
                 radial = [term for term in group if isinstance(term, Radial)]
@@ -52,7 +52,7 @@ class Tiles:
                 self._metrics.append(Distances(frame, scales, self.loops, smooth, single))
             else:
                 self._routes[first] = len(self._metrics), 1.0
-                self._metrics.append(Products(frame, first, single))
+                self._metrics.append(Products(frame, first, self.loops, single))
 
     def prepare(self, points: Floats) -> list[Rows]:
         return [metric.prepare(points) for metric in self._metrics]
@@ -63,6 +63,9 @@ class Tiles:
         arguments = self.arguments(a, rows, b, columns)
         out = self.scratch("values", shape)
         for kernel in self.kernels:
+            if len(kernel.terms) == 1 and not isinstance(kernel.terms[0], Radial):
+                yield arguments[self._routes[kernel.terms[0]][0]]
+                continue
             self.evaluate(kernel.terms[0], arguments, out)
             for term in kernel.terms[1:]:
                 out += self.evaluate(term, arguments, self.scratch("term", shape))
@@ -110,7 +113,7 @@ def _length(term: Radial) -> float:
     return term.bandwidth if isinstance(term.bandwidth, float) else float(term.bandwidth[0])
 
 
-def _sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
+def sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
     """Radial terms with proportional bandwidths, shortest first; other terms on their own."""
     groups: list[list[Radial]] = []
     for term in sorted((term for term in terms if isinstance(term, Radial)), key=_length):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.measures.space import Space
+from ipmkit.measures.tensors import scores_like
 from ipmkit.runtime.types import Floats
 
 
@@ -26,4 +27,4 @@ class Judge(ABC):
     def __call__(self, points: Any) -> Any:
         encoded, shape = self.space.encode(points)
         scores = self.score(encoded) if len(encoded) else np.empty(0)
-        return scores.reshape(shape)[()]
+        return scores_like(points, scores.reshape(shape)[()])

@@ -14,6 +14,7 @@ from ipmkit.kernels import formulas
 from ipmkit.kernels.formula import Formula
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.kernels.radial import Radial, checked_bandwidth, users_formula
+from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.arguments import one_of, positive_integer, positive_number
 from ipmkit.runtime.types import Floats
 
@@ -140,7 +141,9 @@ def _settings(name: str, defaults: dict[str, Any], given: dict[str, float]) -> d
 def _radial(formula: Formula, bandwidth: Any, given: dict[str, float]) -> Radial:
     settings = _settings(formula.name, dict(formula.parameters), given)
     parameters = tuple(positive_number(value, key) for key, value in settings.items())
-    return Radial(formula, parameters, None if bandwidth is None else checked_bandwidth(bandwidth))
+    checked = None if bandwidth is None else checked_bandwidth(bandwidth)
+    # A tensor is kept, and read at each call, so that it can be trained.
+    return Radial(formula, parameters, bandwidth if is_tensor(bandwidth) else checked)
 
 
 def _polynomial(name: str, given: dict[str, float]) -> Polynomial:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.arguments import positive_number
 from ipmkit.runtime.types import Floats
 
@@ -43,7 +44,7 @@ def checked_bandwidth(given: Any) -> Bandwidth:
     if isinstance(given, float) and 1e-300 <= given < np.inf:
         return float(given)
     try:
-        values = np.array(given, dtype=None if isinstance(given, str | bool) else float)
+        values = np.array(on_host(given), dtype=None if isinstance(given, str | bool) else float)
     except (TypeError, ValueError):
         values = np.array(None)
     if given is None or values.dtype != float or values.ndim > 1 or values.size == 0:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.measures.numbers import numeric_array, refuse_lazy
+from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.types import Floats
 
 
@@ -23,16 +24,26 @@ class Discrete:
         if points is None and weights is None:
             raise ValueError("Discrete needs points, weights or both")
         refuse_lazy(points, "points")
-        self.weights = None if weights is None else _normalised(weights)
+        self.is_batch = getattr(points, "ndim", 0) == 3 and getattr(weights, "ndim", 0) == 2
+        # A tensor is held by reference, to be trained; a batch is checked item by item.
+        held = weights is None or self.is_batch
+        self._weights = None if held else _normalised(weights)
+        self.given_weights = weights if held or is_tensor(weights) else self._weights
         self.points = np.arange(len(weights)) if points is None else points
         if not hasattr(self.points, "__len__") or getattr(self.points, "ndim", 1) == 0:
             raise TypeError(f"points must be a sequence of points, not {points!r:.60}")
         if len(self.points) == 0:
             raise ValueError("points is empty; a distribution needs at least one point")
-        if self.weights is not None and len(self.weights) != len(self.points):
+        if weights is not None and len(weights) != len(self.points):
             raise ValueError(
-                f"weights has {len(self.weights)} entries but there are {len(self.points)} points"
+                f"weights has {len(weights)} entries but there are {len(self.points)} points"
             )
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weights, normalised. Those in a tensor are read anew each time."""
+        fresh = is_tensor(self.given_weights) and not self.is_batch
+        return _normalised(self.given_weights) if fresh else self._weights
 
     def __repr__(self) -> str:
         return f"Discrete(points={self.points!r}, weights={self.weights!r})"

@@ -1,11 +1,12 @@
 """Arrays, lists and data frames as rows of finite numbers."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ipmkit.measures.tensors import DeviceRows, is_tensor, on_host
 from ipmkit.runtime.types import Floats, Integers
 
 LARGEST_EXACT_INTEGER = 2**53
@@ -21,6 +22,8 @@ class Numbers:
     columns: tuple[Any, ...] | None = None
     huge: dict[int, Integers] = field(default_factory=dict)
     """The integer columns, by position, that a float would round."""
+    borrowed: bool = False
+    """Whether the values are a tensor's own memory, laid out as we would copy them."""
 
     def matched(self, columns: tuple[Any, ...] | None, owner: str) -> "Numbers":
         """These rows with their columns in the order of ``columns``, where both have names."""
@@ -38,8 +41,9 @@ class Numbers:
         return Numbers(self.name, self.values[:, order], columns, huge)
 
     def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
-        """A copy, measured from ``origin``. A memory map of that type is used as it is."""
-        if isinstance(self.values, np.memmap) and self.values.dtype == dtype and origin is None:
+        """A copy, measured from ``origin``. A memory map or tensor of that type is used as it is."""
+        held = self.borrowed or isinstance(self.values, np.memmap)
+        if held and self.values.dtype == dtype and origin is None:
             return self.values
         points = np.array(self.values, dtype=dtype, order="C")
         if origin is not None:
@@ -54,6 +58,8 @@ class Numbers:
 def read_numbers(data: Any, name: str) -> Numbers:
     """Check that ``data`` is n finite points in d dimensions. It may have no rows."""
     refuse_lazy(data, name)
+    if isinstance(data, DeviceRows):  # already checked where it lies
+        return Numbers(name, cast(Floats, data), borrowed=True)
     if is_frame(data):
         numbers = _read_frame(data, name)
     else:
@@ -63,7 +69,8 @@ def read_numbers(data: Any, name: str) -> Numbers:
                 f"{name} has shape {values.shape}; a sample is (n,) or (n, d), one row a point"
             )
         values = values[:, None] if values.ndim == 1 else values
-        numbers = Numbers(name, values, huge=dict(enumerate(values.T)) if _is_huge(values) else {})
+        huge = dict(enumerate(values.T)) if _is_huge(values) else {}
+        numbers = Numbers(name, values, None, huge, is_tensor(data) and values.flags.c_contiguous)
     if numbers.values.shape[1] == 0:
         raise ValueError(f"{name} is empty: it has no columns")
     _require_finite(numbers.values, name)
@@ -91,7 +98,7 @@ def numeric_array(data: Any, name: str) -> NDArray[Any]:
     if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     try:
-        values = data if isinstance(data, np.memmap) else np.asarray(data)
+        values = data if isinstance(data, np.memmap) else np.asarray(on_host(data, name))
         if values.dtype == object:
             values = np.array(values.tolist())  # a column of vectors becomes rows
     except ValueError:

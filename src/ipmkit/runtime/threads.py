@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -69,7 +70,7 @@ def _pooled(
     pending: deque[Future[Outcome]] = deque()
     try:
         for task in tasks:
-            pending.append(pool.submit(function, task))
+            pending.append(pool.submit(copy_context().run, function, task))
             if len(pending) >= 4 * workers:
                 yield pending.popleft().result()
         while pending:

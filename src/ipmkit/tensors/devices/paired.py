@@ -1,0 +1,50 @@
+"""The same tiles under two kernels, for HSIC and CKA."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ipmkit.engine.dependence import Moments
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.plan import cuts
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.types import Floats
+from ipmkit.tensors.devices.plain_tiles import Geometry
+from ipmkit.tensors.devices.pool import exact, pooled
+
+
+class PairedGeometry:
+    """For each of two paired samples, the geometry of each term of its kernel."""
+
+    def __init__(
+        self, kernels: Sequence[Kernel], samples: Sequence[Floats], device: torch.device
+    ) -> None:
+        self.kernels, self.samples = kernels, samples
+        self.sides = []
+        for kernel, points in zip(kernels, samples, strict=True):
+            frame, tensor = Frame.around(points), pooled([points], device)
+            self.sides.append([Geometry(term, frame, tensor) for term in kernel.terms])
+
+    def tiles(self) -> Iterator[tuple[slice, slice, list[list[Any]], list[Tensor]]]:
+        """Rows, columns, each side's tile for each term, and each side's kernel values."""
+        parts = cuts(len(self.samples[0]), math.isqrt(self.sides[0][0].cells // 4))
+        for rows, columns in product(parts, repeat=2):
+            tiles = [[each.tile(rows, columns) for each in side] for side in self.sides]
+            values = [sum((t.values() for t in rest), first.values()) for first, *rest in tiles]
+            yield rows, columns, tiles, values
+
+    def moments(self) -> Moments:
+        products: Any = 0
+        row_sums = exact(self.sides[0][0].put(np.zeros((2, len(self.samples[0])))))
+        for rows, _, _, values in self.tiles():
+            both = exact(torch.stack(values))
+            products += both.flatten(1) @ both.flatten(1).T
+            row_sums[:, rows] += both.sum(2)
+        diagonals = [k.diagonal(each) for k, each in zip(self.kernels, self.samples, strict=True)]
+        return Moments(on_host(products), on_host(row_sums), np.array(diagonals))

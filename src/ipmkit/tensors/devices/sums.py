@@ -1,0 +1,131 @@
+"""The engine's sums, under the same names, on one device. Only their answers return to the host."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from ipmkit.engine import sums as engine
+from ipmkit.engine.dependence import Moments
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.plan import cuts
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.offload import Substitutes, offloaded
+from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tensors.devices.paired import PairedGeometry
+from ipmkit.tensors.devices.plain_tiles import Geometry
+from ipmkit.tensors.devices.pool import RUN_COLUMNS, Pool, in_full_precision, indicator, pooled
+
+NAMES = "pair_sums", "bin_sums", "row_sums", "margins", "kernel_matrix", "tile_moments"
+
+
+@dataclass(frozen=True)
+class DeviceSums:
+    device: torch.device
+
+    def substitutes(self) -> Substitutes:
+        return {name: getattr(self, name) for name in NAMES}
+
+    def pair_sums(
+        self,
+        kernels: Sequence[Kernel],
+        samples: Sequence[Floats],
+        weights: Sequence[Floats],
+        threads: int | None = None,
+        frame: Frame | None = None,
+    ) -> Floats:
+        if len(kernels) == 1 and engine.linear_term(kernels[0]):
+            with offloaded({}):  # that needs no pairs
+                return engine.pair_sums(kernels, samples, weights, threads, frame)
+        pool = Pool.of(samples, weights, frame, self.device)
+        return np.array([_finite(_by_bins, kernel, pool) for kernel in kernels])
+
+    def bin_sums(
+        self,
+        kernel: Kernel,
+        points: Floats,
+        edges: Integers,
+        threads: int | None = None,
+        frame: Frame | None = None,
+    ) -> Floats:
+        pool = Pool.of([points], [np.ones(len(points))], frame, self.device)
+        return _finite(_by_bins, kernel, replace(pool, edges=np.asarray(edges)))
+
+    def row_sums(
+        self,
+        kernel: Kernel,
+        a: Floats,
+        b: Floats | None,
+        weights: Floats,
+        threads: int | None = None,
+        frame: Frame | None = None,
+    ) -> Floats:
+        if engine.linear_term(kernel):
+            with offloaded({}):
+                return engine.row_sums(kernel, a, b, weights, threads, frame)
+        if weights.ndim > 1:
+            b = a if b is None else b
+            parts = cuts(len(a), max(1, 2**22 // len(b)))
+            return np.concatenate([self.kernel_matrix(kernel, a[p], b) @ weights for p in parts])
+        samples, masses = ([a], [weights]) if b is None else ([a, b], [np.zeros(len(a)), weights])
+        pool = Pool.of(samples, masses, frame, self.device)
+        return _finite(_by_rows, kernel, replace(pool, edges=pool.edges[-2:]), len(a))
+
+    def margins(
+        self,
+        kernel: Kernel,
+        a: Floats,
+        b: Floats,
+        threads: int | None = None,
+        frame: Frame | None = None,
+    ) -> tuple[Floats, Floats]:
+        down = self.row_sums(kernel, a, b, np.ones(len(b)), threads, frame)
+        return down, self.row_sums(kernel, b, a, np.ones(len(a)), threads, frame)
+
+    def kernel_matrix(
+        self, kernel: Kernel, a: Floats, b: Floats, threads: int | None = None
+    ) -> Floats:
+        matrix, points, frame = (
+            np.zeros((len(a), len(b))),
+            pooled([a, b], self.device),
+            Frame.around(a, b),
+        )
+        for term in kernel.terms:
+            geometry = Geometry(term, frame, points)
+            for across in cuts(len(b), RUN_COLUMNS):
+                columns = slice(len(a) + across.start, len(a) + across.stop)
+                for rows in cuts(len(a), max(1, geometry.cells // (across.stop - across.start))):
+                    with in_full_precision(self.device):
+                        matrix[rows, across] += on_host(geometry.tile(rows, columns).values())
+        return matrix
+
+    def tile_moments(self, kernels: Sequence[Kernel], x: Floats, y: Floats, *_: Any) -> Moments:
+        with in_full_precision(self.device):
+            return PairedGeometry(kernels, [x, y], self.device).moments()
+
+
+def _by_bins(kernel: Kernel, pool: Pool) -> Floats:
+    count = len(pool.edges) - 1
+    bins = np.repeat(np.arange(count), np.diff(pool.edges))
+    upper: Any = 0
+    for rows, sums, _ in pool.row_sums(kernel.terms, slice(0, len(bins)), upper=True):
+        upper += (sums * sums.new_tensor(pool.weights[rows])) @ indicator(bins[rows], count, sums)
+    total: Floats = on_host(upper + upper.T)
+    return total
+
+
+def _by_rows(kernel: Kernel, pool: Pool, count: int) -> Floats:
+    totals = np.zeros(count)
+    for rows, sums, _ in pool.row_sums(kernel.terms, slice(0, count)):
+        totals[rows] += on_host(sums[0])
+    return totals
+
+
+def _finite(add_up: Callable[..., Floats], kernel: Kernel, pool: Pool, *args: Any) -> Floats:
+    sums = add_up(kernel, pool, *args)
+    if pool.frame.single and not np.isfinite(sums).all():
+        sums = add_up(kernel, pool.in_double(), *args)
+    return engine.require_finite(sums)

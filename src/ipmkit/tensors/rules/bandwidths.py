@@ -1,0 +1,40 @@
+"""Gradients in a bandwidth, which follow from those in the points."""
+
+from typing import Any
+
+import numpy as np
+
+from ipmkit.kernels.kernel import Kernel, Term, as_kernel
+from ipmkit.kernels.radial import Radial
+from ipmkit.measures.tensors import on_host
+from ipmkit.tensors.rules.call import needs_gradient
+
+
+def bandwidth_sources(kernel: Any, bandwidth: Any) -> list[Any]:
+    """For each term, the tensor that gives its bandwidth and needs a gradient, or None."""
+    given = [
+        (bandwidth if term.bandwidth is None else term.bandwidth) if radial else None
+        for term in as_kernel(kernel).terms
+        for radial in [isinstance(term, Radial)]
+    ]
+    return [each if needs_gradient(each) else None for each in given]
+
+
+def by_source(kernel: Kernel, sources: list[Any]) -> list[tuple[Any, list[Term]]]:
+    """The resolved terms, gathered by the source of their bandwidth."""
+    groups: dict[int, tuple[Any, list[Term]]] = {}
+    for term, source in zip(kernel.terms, sources, strict=True):
+        groups.setdefault(id(source), (source, []))[1].append(term)
+    return list(groups.values())
+
+
+def bandwidth_gradient(term: Any, rows: list[Any], gradients: list[Any]) -> Any:
+    """Stretching a column and its bandwidth alike changes nothing, which gives this."""
+    # Nor does a shift, so any centre will do, and one amid the moving rows keeps the digits.
+    rows, gradients = [np.asarray(each, float) for each in rows], list(map(on_host, gradients))
+    centre = rows[0][np.abs(gradients[0]).sum(axis=1).argmax()]
+    moments = sum(
+        np.einsum("ij,ij->j", points - centre, gradient)
+        for points, gradient in zip(rows, gradients, strict=True)
+    )
+    return -(moments if np.ndim(term.bandwidth) else np.sum(moments)) / term.bandwidth

@@ -1,0 +1,122 @@
+"""MMD and energy. Every gradient is read from the fields of the two samples on each other."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import torch
+
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.gradients import Fields
+from ipmkit.engine.sums import pair_sums, require_finite
+from ipmkit.kernels.kernel import Kernel, Term
+from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.measures.sample import Sample
+from ipmkit.measures.tensors import is_tensor
+from ipmkit.runtime.offload import offloaded
+from ipmkit.runtime.types import Floats
+from ipmkit.tensors.loss import Figures, Gradients
+from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
+from ipmkit.tensors.rules.call import Call, Side, needs_gradient
+from ipmkit.tensors.rules.fields import Job, sums_come_free
+
+
+def rule(call: Call) -> tuple[Any, Figures]:
+    measures = call.measures()
+    tape = _Tape(call, call.sides(*measures))
+    samples = all(isinstance(each, Sample) for each in measures)
+    fuse = samples and torch.is_grad_enabled() and any(tape.wanted)
+    with offloaded({**call.sums, "pair_sums": tape.pair_sums} if fuse else call.sums):
+        result = call.run(*measures)
+    gradients = partial(tape.gradients, result.kernel)
+    # The root has a corner at 0, where 0 is a subgradient.
+    figures = {
+        "value": (result.value, partial(gradients, result.value and 0.5 / result.value, False)),
+        "squared": (result.squared, partial(gradients, 1.0, False)),
+    }
+    with suppress(ValueError):  # the plain result raises it again for whoever asks
+        figures["squared_unbiased"] = result.squared_unbiased, partial(gradients, 1.0, True)
+    return result, figures
+
+
+class _Tape:
+    """Keeps the fields from the pass that finds the value, or else finds them going backward."""
+
+    def __init__(self, call: Call, sides: list[Side]) -> None:
+        self.call, self.sides = call, sides
+        self.sources = [None]  # energy has one term and no bandwidth
+        if "kernel" in call.arguments:
+            self.sources = bandwidth_sources(call.arguments["kernel"], call.arguments["bandwidth"])
+        stretching = any(source is not None for source in self.sources)
+        self.moving = [stretching or side.moving for side in sides]
+        self.wanted = [stretching or side.moving or needs_gradient(side.weights) for side in sides]
+        self.found: list[Fields] = []
+        self.frame: Frame | None = None
+
+    def pair_sums(
+        self,
+        kernels: Sequence[Kernel],
+        samples: Sequence[Floats],
+        weights: Sequence[Floats],
+        threads: int | None,
+        frame: Frame,
+    ) -> Floats:
+        """The engine's `pair_sums`, from the fields where it is asked about the user's own rows."""
+        self.found, self.frame = [], frame
+        own = all(points is side.rows for points, side in zip(samples, self.sides, strict=True))
+        if not (own and sums_come_free(kernels[0], self.call)):
+            with offloaded(self.call.sums):
+                return pair_sums(kernels, samples, weights, threads, frame)
+        sums = np.zeros((1, 2, 2))
+        for fields in self._fields(kernels[0]):
+            for (i, j), field in fields.items():
+                sums[0, i, j] += weights[i] @ field.potentials
+        return require_finite(sums)
+
+    def gradients(self, kernel: Kernel, factor: float, unbiased: bool) -> Gradients:
+        """Those of ``factor`` times the squared distance."""
+        groups = by_source(kernel, self.sources)
+        for (source, terms), fields in zip(groups, self._fields(kernel), strict=True):
+            by_points = []
+            for i, side in compress(enumerate(self.sides), self.wanted):
+                (potentials, forces), across = fields[i, i], fields[i, 1 - i]
+                if unbiased:
+                    potentials, forces = _without_own_pair(terms, side, potentials, forces)
+                by_point = (forces - across.forces) * (2 * factor) if self.moving[i] else None
+                by_points.append(by_point)
+                by_mass = (potentials - across.potentials) * (2 * factor)
+                yield from side.gradients(by_point, by_mass)
+            if source is not None:
+                rows = [side.rows for side in self.sides]
+                yield source, bandwidth_gradient(terms[0], rows, by_points)
+
+    def _fields(self, kernel: Kernel) -> list[Fields]:
+        if not self.found:
+            rows, masses = [side.rows for side in self.sides], [side.masses for side in self.sides]
+            frame = self.frame or Frame.around(*rows)
+            job = Job(rows, masses, self.wanted, self.moving, frame, self.call)
+            self.found = [job.fields(terms) for _, terms in by_source(kernel, self.sources)]
+        return self.found
+
+
+def _without_own_pair(
+    terms: list[Term], side: Side, potentials: Floats, forces: Any
+) -> tuple[Floats, Any]:
+    """A sample's field on itself as the unbiased mean sees it: Σ w w' k / Σ w w', off the diagonal."""
+    masses, own = side.masses, np.zeros(len(potentials))
+    others = 2 * np.sum(masses[1:] * np.cumsum(masses[:-1]))
+    for term in terms:
+        if isinstance(term, Polynomial):  # radial terms are 0 and flat on the diagonal
+            points = side.rows - term.anchor + term.pivot
+            inner = term.scale * np.einsum("ij,ij->i", points, points) + term.shift
+            own += term.weight * inner**term.degree
+            if forces is not None:
+                slopes = term.weight * term.degree * term.scale * inner ** (term.degree - 1)
+                surplus = (masses**2 * slopes)[:, None] * points
+                forces = forces - (forces.new_tensor(surplus) if is_tensor(forces) else surplus)
+    potentials = potentials - masses * own
+    mean = masses @ potentials / others
+    return (potentials + masses * mean) / others, None if forces is None else forces / others

@@ -1,0 +1,52 @@
+"""Sliced Wasserstein. On each line, moving a point trades the CDF gap after it for that before."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.plan import cuts
+from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Floats
+from ipmkit.tensors.loss import Figures, Gradients
+from ipmkit.tensors.rules.call import Call, needs_gradient
+from ipmkit.tensors.rules.transport import witness_scores
+
+SHADOWS_PER_TASK = 2**17
+
+
+def rule(call: Call) -> tuple[Any, Figures]:
+    result = call.run()
+    return result, {"value": (result.value, partial(_gradients, call, result))}
+
+
+def _gradients(call: Call, result: Any) -> Gradients:
+    p, q = sides = call.sides(result.p, result.q)
+    points = np.concatenate([p.rows, q.rows]) - Frame.around(p.rows, q.rows).centre
+    signed, lines = np.concatenate([p.masses, -q.masses]), result.directions
+    given = call.arguments["directions"]
+
+    def along(part: slice) -> tuple[Floats, Floats]:
+        order = (lines[part] @ points.T).argsort(axis=1)
+        gaps = np.abs(signed[order].cumsum(axis=1))
+        slopes = np.empty_like(gaps)
+        np.put_along_axis(slopes, order, -np.diff(gaps, prepend=0), axis=1)
+        # A line on which the samples coincide is at a corner, where 0 is a subgradient.
+        slopes *= (result.values[part, None] > 0) / len(lines)
+        return slopes.T @ lines[part], slopes @ points if needs_gradient(given) else lines[part]
+
+    parts = cuts(len(lines), max(16, SHADOWS_PER_TASK // len(points)))
+    by_point, by_line = np.zeros_like(points), np.empty_like(lines)
+    found = in_order(along, parts, call.arguments["threads"], label="Slicing")
+    for part, (moves, turns) in zip(parts, found, strict=True):
+        by_point += moves
+        by_line[part] = turns
+    for index, (side, moves) in enumerate(
+        zip(sides, np.split(by_point, [len(p.rows)]), strict=True)
+    ):
+        yield from side.gradients(moves, witness_scores(result, side, index))
+    if needs_gradient(given):
+        lengths = np.sum(on_host(given).reshape(lines.shape) * lines, axis=1, keepdims=True)
+        yield given, (by_line - lines * np.sum(by_line * lines, axis=1, keepdims=True)) / lengths
