@@ -64,7 +64,7 @@ def best_window_of_all(x: Floats, y: Floats) -> float:
             abs(x.clip(low, high).mean() - y.clip(low, high).mean()) / (1 + (high - low) / 2)
         )
 
-    return max(earned(*sorted(ends)) for ends in product(np.append(x, y), repeat=2))
+    return max(earned(*sorted(ends)) for ends in product(np.append(x, y).tolist(), repeat=2))
 
 
 def dudley_of_shift(shift: float) -> float:

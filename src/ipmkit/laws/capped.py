@@ -14,7 +14,7 @@ from ipmkit.laws.cells import Cells
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.line_capped import CappedSteps
 
-AIM_PER_CELL = 1e-15
+AIM_PER_CELL = 1e-16
 LOOSEST_AIM = 1e-10
 """The share by which the two bounds may differ grows with a large sample, up to this."""
 CUTS = np.arange(1, 32) / 32
@@ -22,6 +22,12 @@ MOST_ROUNDS = 24
 MOST_FINELY_CUT = 2**9
 BESIDE = 1e-9
 """The best cap lies between two plans, which are found this share to each side of it."""
+
+
+class _Steps(CappedSteps):
+    """A smooth maximum is flat, so its place has half the digits of its value: seek them all."""
+
+    tolerance = 0.0
 
 
 def resolved(
@@ -34,7 +40,7 @@ def resolved(
     aim, finer = min(AIM_PER_CELL * len(cells.knots), LOOSEST_AIM), cells
     for _ in range(MOST_ROUNDS):
         cells = finer
-        steps = CappedSteps.of(cells.steps.spacings, cells.steps.gaps)
+        steps = _Steps.of(cells.steps.spacings, cells.steps.gaps)
         cap = choose_cap(steps)
         plans = [steps.unmoved(cap * (1 + side)) for side in (-BESIDE, BESIDE)]
         losses = np.maximum(*(_losses(cells, plan, cap) for plan in plans))

@@ -64,7 +64,7 @@ def _read(p: Measure, q: Measure, panels: Panels) -> Floats:
     anchors, offsets = panels.nodes()
     left = panels.left[:, None]
     ours, theirs = (wrapped_cdf(each, anchors, offsets, left) for each in (p, q))
-    gap = ours - theirs
+    gap: Floats = ours - theirs
     if close := close_normals(p, q):
         gap = close.cdf_gap(anchors, offsets)
     elif isinstance(p, Law) and isinstance(q, Law):

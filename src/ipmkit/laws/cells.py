@@ -95,7 +95,7 @@ class Cells:
 
         # Places run from 1 to 2 across a cell, so that the tolerance is a share of its width.
         def excess(places: Floats, cells: Integers, which: Integers) -> Floats:
-            return self.within(cells, (places - 1) * widths[cells]) - heights[which]
+            return np.asarray(self.within(cells, (places - 1) * widths[cells]) - heights[which])
 
         ones = np.ones(len(cells))
         places = roots_between(excess, ones, 2 * ones, cells, which)

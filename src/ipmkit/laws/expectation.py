@@ -56,10 +56,11 @@ def _under(
     inner = np.nextafter(part.support, part.support[::-1])
 
     def integrand(anchors: Floats, signs: Floats, logs: Floats) -> Floats:
-        masses = np.nan_to_num(np.exp(standard.log_density(anchors, signs, logs) + logs))
+        log_masses = standard.log_density(anchors, signs, logs) + logs
+        masses = np.nan_to_num(np.exp(log_masses))
         points = part.placed(anchors + signs * np.exp(logs)).clip(*inner)
         # Far along a power law, a score that grows as fast as the mass falls must not pass for 0.
-        unknown = (masses <= LEAST_MASS) & (abs(logs) > 20)
+        unknown = (masses <= LEAST_MASS) & (abs(logs) > 20) & (log_masses != -np.inf)
         return np.array([np.where(unknown, np.nan, _weighted(function, points, masses)), masses])
 
     cuts = None if breakpoints is None else part.standard(breakpoints)

@@ -52,7 +52,7 @@ class LawGap(LineGap):
         inner = self.turns.clip(panels.left[0], panels.right[-1])
         knots = np.union1d(np.append(panels.left, panels.right[-1]), inner)
         starts = knots[:-1]
-        constants = np.zeros(len(starts))
+        constants: Floats = np.zeros(len(starts))
         if self.atoms is not None:
             constants = self._with_atoms(wraps(self.p, starts) - wraps(self.q, starts), starts)
         return Cells.of(panels, self.pieces.coefficients[2], knots, constants)

@@ -57,7 +57,7 @@ class Pieces(NamedTuple):
 
     @property
     def integrals(self) -> Floats:
-        return self.coefficients @ _MEANS * self.panels.widths
+        return np.asarray(self.coefficients @ _MEANS * self.panels.widths)
 
 
 Allowance: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]

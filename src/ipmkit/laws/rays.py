@@ -59,7 +59,7 @@ def integrate(
     """The integral over the line, in panels ``step`` wide that also end at ``cuts``."""
     rays = _rays(parts)
     low = math.log(min(part.spread for part in parts))
-    high = math.log(max(np.ptp(rays.anchors), *(part.spread for part in parts)))
+    high = math.log(max(float(np.ptp(rays.anchors)), *(part.spread for part in parts)))
     ladder = np.concatenate([low - INWARD, np.arange(low - 1.5, high + 7.5, step), high + OUTWARD])
     rungs = np.minimum(ladder, rays.log_lengths[:, None])
     values = integrand(rays.anchors[:, None], rays.signs[:, None], rungs)
@@ -69,7 +69,8 @@ def integrate(
     units = np.append(gross, np.ones(len(values) - 1))
     felt = abs(values) > UNFELT * units[:, None, None]
 
-    totals, error, infinite, edges = np.zeros(len(values)), 0.0, 0.0, []
+    totals, error, infinite = np.zeros(len(values)), 0.0, 0.0
+    edges: list[Floats] = []
     for ray, (anchor, sign, log_length) in enumerate(zip(*rays, strict=True)):
         count = min(int(ladder.searchsorted(log_length)) + 1, len(ladder))
         held = np.flatnonzero(felt[:, ray, :count].any(axis=0))

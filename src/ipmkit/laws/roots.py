@@ -18,7 +18,7 @@ def roots_between(
     with np.errstate(all="ignore"):
         found = find_root(function, (lows, highs), args=labels, tolerances={"xrtol": 1e-15})
     nearer = np.where(abs(found.f_bracket[0]) < abs(found.f_bracket[1]), *found.bracket)
-    return np.where(np.isnan(found.x), nearer, found.x)
+    return np.asarray(np.where(np.isnan(found.x), nearer, found.x))
 
 
 def sign_changes(function: Curve, grid: Floats, jumps: Floats) -> Floats:

@@ -26,7 +26,7 @@ def lattice_sum(terms: Curve, measures: Sequence[Measure], what: str) -> float:
     if math.isinf(gross):
         probes, probed, endless = [], [], []
     for law, points, values in zip(endless, probes, probed, strict=True):
-        felt = abs(values) > NEGLIGIBLE * max(gross, np.nanmax(abs(values)))
+        felt = abs(values) > NEGLIGIBLE * np.nanmax(abs(values), initial=gross)
         if (felt[1:] & np.isnan(values[:-1])).any() or (felt[:-1] & np.isnan(values[1:])).any():
             raise inexact(what, f"a mass underflows where {law.name} still needs it")
         if felt.any():

@@ -41,7 +41,8 @@ def _binned(p: Measure, q: Measure, bins: int | Floats) -> Table:
 
 def _masses(measure: Measure, bins: Bins) -> Floats:
     if isinstance(measure, Sample):
-        return np.bincount(bins.index(measure.points[:, 0]), measure.masses, len(bins.cuts) + 1)
+        indices = bins.index(measure.points[:, 0])
+        return np.bincount(indices, measure.masses, len(bins.cuts) + 1).astype(float)
     if measure.listed is not None:
         return _masses(measure.table, bins)
     masses = np.zeros(len(bins.cuts) + 1)

@@ -82,7 +82,10 @@ class Component:
         """
         anchors, signs, log_offsets = np.broadcast_arrays(anchors, signs, log_offsets)
         log_steps = log_offsets - math.log(self.scale)
-        z = self.standard(anchors, signs * np.exp(log_offsets))
+        offsets = np.exp(log_offsets)
+        if self.shape.corners:  # step clear of a histogram's edge, onto the right side of it
+            offsets = np.maximum(offsets, SAME_POINT * (abs(anchors) + abs(self.loc)) + 1e-300)
+        z = self.standard(anchors, signs * offsets)
         inside = (self.shape.support[0] < z) & (z < self.shape.support[1])
         correction = np.zeros(z.shape)
         for side, inward in enumerate((1, -1)):

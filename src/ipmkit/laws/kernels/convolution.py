@@ -108,7 +108,7 @@ class Densities:
             anchors = np.broadcast_to(self.left[cut.source, None], shares.shape)
             offsets = shares * widths[cut.source, None]
             values = self._from_below(kernel, anchors.ravel(), offsets.ravel())
-            return values.reshape(-1, *shares.shape) * grosses[:, cut.source, None]
+            return np.asarray(values.reshape(-1, *shares.shape) * grosses[:, cut.source, None])
 
         def allowance(sizes: Floats, spans: Floats) -> tuple[Floats, Floats]:
             np.maximum(size, (sizes * spans).sum(axis=1, keepdims=True), out=size)
@@ -138,11 +138,11 @@ class Densities:
         whole = ~flat & (near >= 0) & (spans <= 1)
         # A small error in a panel with little mass is no error, so such panels count as narrow.
         narrow = (spans * self._felt < NARROW).all(axis=0, where=whole)
-        for panels, shares, masses in (
+        for chosen, shares, masses in (
             (narrow, _FEW_SHARES, self._lumped),
             (~narrow, _SHARES, self.node_masses),
         ):
-            panels = np.flatnonzero(panels & whole.any(axis=0))
+            panels = np.flatnonzero(chosen & whole.any(axis=0))
             lags = far[:, panels, None] - self.widths[panels, None] * shares
             values = kernel.at(lags) * whole[:, panels, None]
             sums += np.tensordot(masses[:, panels], values, axes=((1, 2), (1, 2)))

@@ -13,7 +13,7 @@ from ipmkit.laws.kernels.term_gap import TermGap, within_sample
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import shifted
 from ipmkit.measures.sample import Sample
-from ipmkit.runtime.types import Floats
+from ipmkit.runtime.types import Floats, Integers
 
 
 def polynomial_gap(term: Polynomial, p: Measure, q: Measure, threads: int | None) -> TermGap:
@@ -67,5 +67,5 @@ def _moment(measure: Measure, centre: float, power: int) -> float:
         raise ValueError(f"this kernel needs moment {power} of {measure.name}: {error}") from None
 
 
-def _scores(coefficients: Floats, powers: Floats, points: Floats) -> Floats:
+def _scores(coefficients: Floats, powers: Integers, points: Floats) -> Floats:
     return np.asarray(points.astype(float) ** powers @ coefficients)

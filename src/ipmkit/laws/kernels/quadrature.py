@@ -47,7 +47,7 @@ class Quadrature:
         masses = abs(whole.node_masses[:2]).sum(axis=(0, 2))
         own = masses * np.minimum(self.bandwidth / whole.widths, 1)
         felt = masses * (abs(_by_lag(self.term, self.bandwidth, self.peak, lags)) + own)
-        least = UNSEEN * min(1, self.bandwidth / self.spread)
+        least = UNSEEN * min(self.bandwidth / self.spread, (self.spread / self.bandwidth) ** 2)
         seen = np.flatnonzero((felt > least) | (lags < 40 * self.bandwidth))
         kept = slice(seen[0], seen[-1] + 1)
         return Densities(whole.left[kept], whole.right[kept], whole.coefficients[:, kept])

@@ -25,7 +25,7 @@ def _even(coefficients: Floats) -> Floats:
 
 def _matern(factor: list[float], rate: float) -> Floats:
     series = polynomial.polymul(factor, (-1.0) ** _POWERS / special.factorial(_POWERS))
-    return np.where(abs(series) < 1e-15, 0.0, series)[_POWERS] * rate**_POWERS
+    return np.asarray(np.where(abs(series) < 1e-15, 0.0, series)[_POWERS] * rate**_POWERS)
 
 
 _TAYLOR = {
