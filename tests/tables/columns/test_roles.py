@@ -19,6 +19,7 @@ def halves(name, values, **settings):
         ("x", np.arange(N), COUNTS),
         ("x", RNG.permutation(N) + 1000, COUNTS),
         ("x", np.cumsum(RNG.integers(1, 500, N)), COUNTS),
+        ("invoice", np.cumsum(RNG.integers(2, size=N)), COUNTS),
         ("x", np.arange(N) / 10, COUNTS),
         ("x", np.arange(N) % 70, COUNTS),
         ("customerId", RNG.integers(10**6, size=N), NAMES),

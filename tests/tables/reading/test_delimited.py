@@ -135,6 +135,7 @@ def test_a_refusal_names_the_cause(tmp_path, content, message):
     [
         *(("cp1252", each) for each in ("£5", "20 °C", "São Paulo", "Ærø", "5 µg", "“it’s” – €")),
         *(("cp1252", each) for each in ("Größe", "Crème brûlée", "Åland", "Ñuñoa", "Þór", "½ m²")),
+        ("cp1250", "Łódź leży pośrodku a Gdańsk się różni"),
         ("cp1251", "Москва и Новосибирск"),
         ("cp1253", "Αθήνα και Θεσσαλονίκη"),
         ("cp932", "東京都のこれからの天気"),

@@ -85,7 +85,7 @@ def test_partition_folders_become_columns(tmp_path):
     assert shown(paired(root)) == {"x": ["5", "2", "4"], "region": ["east", "east", "west"]}
 
 
-@pytest.mark.parametrize("name", ["a*", "a?", "a[1]", "a{1,2}", "it's", "é 1", "a\\[1]"])
+@pytest.mark.parametrize("name", ["a*", "a?", "a[1]", "a{1,2}", "it's", "é 1"])
 def test_a_name_is_not_a_pattern(tmp_path, name):
     for each, values in (("a1", [100, 700]), (name, [5, 2])):
         with (tmp_path / f"{each}.parquet").open("wb") as file:

@@ -127,7 +127,7 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     expected = sum(len(side) / 2 * min(len(side) / float(np.ptp(side) + 1), 1) for side in sides)
     if expected > 12 and repeats < expected / 20:
         return COUNTER
-    return COUNTER if all(map(_counts_in_runs, sides)) or (unique and _carries_on(sides)) else None
+    return COUNTER if all(map(_counts_in_runs, sides)) or _carries_on(sides) else None
 
 
 def _tells_time(column: Column, words: list[str], sides: Sequence[Floats]) -> bool:
@@ -173,9 +173,12 @@ def _counts_in_runs(values: Floats) -> bool:
 
 
 def _carries_on(sides: Sequence[Floats]) -> bool:
-    """Whether rising numbers, gaps and all, go on in one table from where the other stops."""
-    if len(sides) < 2 or any(len(side) < 10 or (np.diff(side) <= 0).any() for side in sides):
+    """Whether rising numbers, gaps, repeats and all, go on in one table where the other stops."""
+    if len(sides) < 2 or any((np.diff(side) < 0).any() for side in sides):
+        return False
+    sides = [np.unique(side) for side in sides]
+    if min(map(len, sides)) < 10:
         return False
     first, second = sorted(sides, key=lambda side: float(side[0]))
     pace = [np.median(np.diff(side)) for side in sides]
-    return bool(0 < second[0] - first[-1] < np.ptp(first) / 2 and max(pace) < 3 * min(pace))
+    return bool(0 <= second[0] - first[-1] < np.ptp(first) / 2 and max(pace) < 3 * min(pace))

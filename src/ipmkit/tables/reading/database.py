@@ -96,28 +96,34 @@ def _fields(name: str, sql: str, kind: Any) -> Iterator[Field]:
         yield Field(name, f"({sql} ->> '$')" if str(kind) == "JSON" else f"{sql}::varchar", "text")
 
 
-def _fetch(connection: Connection, table: str, forms: dict[str, str]) -> dict[str, Cells]:
-    """The columns of a stored table, given each one's `Field.form`."""
+def hold(connection: Connection, chosen: list[Field], source: str) -> None:
+    """Scan the ``chosen`` fields for `held` to fetch; ``source`` is all that follows FROM."""
+    columns = ", ".join(f"{field.sql} as c{j}" for j, field in enumerate(chosen))
+    connection.execute(f"create or replace table held as select {columns} from {source}")
+
+
+def held(connection: Connection, chosen: list[Field]) -> list[Cells]:
+    forms = {f"c{j}": field.form for j, field in enumerate(chosen)}
     cells: dict[str, Cells] = {}
     if typed := [column for column, form in forms.items() if form in ("typed", "real")]:
-        arrays = connection.execute(f"select {', '.join(typed)} from {table}").fetchnumpy()
+        arrays = connection.execute(f"select {', '.join(typed)} from held").fetchnumpy()
         cells = {column: Typed.of(np.asanyarray(arrays[column])) for column in typed}
-    rows = len(connection.table(table))
+    [rows] = _array(connection, "select count(*) from held")
     # Text comes a column at a time, so that only one column's strings exist at once.
     for column, form in forms.items():
         if form == "text":
-            cells[column] = _text(connection, table, column, rows)
+            cells[column] = _text(connection, column, rows)
         elif form == "vector":
-            cells[column] = _vectors(connection, table, column)
-    return {column: cells.get(column) or Opaque(form) for column, form in forms.items()}
+            cells[column] = _vectors(connection, column)
+    return [cells.get(column) or Opaque(form) for column, form in forms.items()]
 
 
 def _array(connection: Connection, query: str) -> Any:
     return next(iter(connection.execute(query).fetchnumpy().values()))
 
 
-def _text(connection: Connection, table: str, column: str, rows: int) -> Text:
-    cells = f"select coalesce({column}, '') as cell, rowid as place from {table}"
+def _text(connection: Connection, column: str, rows: int) -> Text:
+    cells = f"select coalesce({column}, '') as cell, rowid as place from held"
     if rows < _MANY_ROWS:
         return Text.of(_array(connection, f"select cell from ({cells})").tolist())
     distinct = f"select cell, min(place) as first from ({cells}) group by cell"
@@ -131,25 +137,17 @@ def _text(connection: Connection, table: str, column: str, rows: int) -> Text:
     return Text(codes, levels)
 
 
-def _vectors(connection: Connection, table: str, column: str) -> Cells:
-    lengths = _array(connection, f"select coalesce(len({column}), 0) from {table}")
+def _vectors(connection: Connection, column: str) -> Cells:
+    lengths = _array(connection, f"select coalesce(len({column}), 0) from held")
     width, present = lengths.max(initial=0), lengths > 0
     if width == 0:
         return Typed.of(np.full(len(lengths), np.nan))
     if (lengths[present] != width).any():
         return Opaque("lists of different lengths")
-    flat = f"select unnest({column}) as entry from {table}"
+    flat = f"select unnest({column}) as entry from held"
     entries = _array(connection, f"select coalesce(entry, 'nan') from ({flat})")
     if present.all():
         return Typed.of(entries.reshape(-1, width))
     values = np.full((len(lengths), width), np.nan, entries.dtype)
     values[present] = entries.reshape(-1, width)
     return Typed.of(values)
-
-
-def store(connection: Connection, chosen: list[Field], source: str) -> list[Cells]:
-    """The cells of the ``chosen`` fields; ``source`` is the query from its FROM on."""
-    columns = ", ".join(f"{field.sql} as c{j}" for j, field in enumerate(chosen))
-    connection.execute(f"create or replace table held as select {columns} from {source}")
-    forms = {f"c{j}": field.form for j, field in enumerate(chosen)}
-    return list(_fetch(connection, "held", forms).values())

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
@@ -14,11 +15,9 @@ from charset_normalizer import CharsetMatch, from_bytes
 BLOCK = 2**20
 LONGEST_LINE = 2**24
 MOST_GIGABYTES = 8
-ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949, 950)),
-    "gb18030",
-]
+WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+LATIN = ["utf_8", "cp1252", "cp1250", "cp1254", "cp1257"]
+OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "cp950", "gb18030"]
 
 
 @dataclass(frozen=True)
@@ -76,19 +75,23 @@ def _encoding(stream: IO[bytes], name: str) -> str:
     if len(block) == BLOCK:
         block = block[: (block.rfind(b"\n") + 1) & ~1] or block  # even, for UTF-16's sake
     nulls = block.count(0)
-    wide = nulls > len(block) / 4 or block.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    if not wide:  # the detector looks at only a few places, so leave it the lines that tell
+    if nulls > len(block) / 4 or block.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        likely = WIDE
+    else:
+        # The detector looks at only a few places, and takes a lone accent for any script.
         block = b"\n".join(line for line in block.splitlines() if not line.isascii()) or block
+        likely = LATIN + OTHER_SCRIPTS * bool(re.search(rb"[\x80-\xff]{4}", block))
+    # A few accents or symbols fit many code pages, so it takes more to outweigh the commonest.
+    head_start = 0.1 if len(set(block) - set(range(128))) > 5 else 99
 
     def doubt(match: CharsetMatch) -> tuple[bool, float]:
-        # A few accents fit many code pages equally well, so the commonest gets a head start.
         names = match.could_be_from_charset
-        expected = match.encoding.startswith(("utf_16", "utf_32")) if wide else "utf_8" in names
-        return not expected, match.chaos - match.coherence / 10 - 0.1 * ("cp1252" in names)
+        lead = head_start * ("cp1252" in names)
+        return "utf_8" not in names, match.chaos - match.coherence / 10 - lead
 
-    matches = from_bytes(block, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
+    matches = from_bytes(block, cp_isolation=likely, threshold=99, preemptive_behaviour=False)
     best = min(matches, key=doubt, default=None)
-    if best is None or (doubt(best)[0] and not best.bom and nulls):
+    if best is None or (nulls and not best.encoding.startswith("utf")):
         raise ValueError(
             f"{name} is not text. The formats are CSV, TSV, JSON, JSON Lines (also gzipped), "
             "Parquet, Excel and .npy"

@@ -14,9 +14,10 @@ from ipmkit.tables.reading.database import (
     Field,
     file_literal,
     first_line,
+    held,
+    hold,
     literal,
     spelled,
-    store,
 )
 from ipmkit.tables.reading.decoding import BLOCK, LONGEST_LINE, Decoded, too_large
 from ipmkit.tables.reading.dialect import Dialect, find_dialect, head_lines
@@ -52,8 +53,10 @@ class _Scan:
             escape = {literal(self.dialect.escape)}, null_padding = true, nullstr = chr(1),
             parallel = {not self.decoded.quoted_line_ends}, hive_partitioning = false,
             max_line_size = {longest}, buffer_size = {longest + BLOCK})"""
+        # There is nothing here to optimise, and trying takes seconds on thousands of columns.
+        self.connection.execute("pragma disable_optimizer")
         try:
-            return store(self.connection, chosen, source)
+            hold(self.connection, chosen, source)
         except duckdb.InvalidInputException as error:
             line = re.search(r"CSV Error on Line: (\d+)", str(error))
             if line is None:
@@ -62,6 +65,8 @@ class _Scan:
                 raise self.too_long(f"line {line[1]}") from None
             cause = "is past the limit of length" if "Maximum line" in str(error) else _QUOTES
             raise ValueError(f"{self.name}: line {line[1]} {cause}") from None
+        self.connection.execute("pragma enable_optimizer")
+        return held(self.connection, chosen)
 
     def too_long(self, where: str) -> ValueError:
         return ValueError(

@@ -15,8 +15,9 @@ from ipmkit.tables.reading.database import (
     fields,
     file_literal,
     first_line,
+    held,
+    hold,
     literal,
-    store,
 )
 from ipmkit.tables.reading.folder import parquet_files
 from ipmkit.tables.reading.missing_counts import count_missing
@@ -79,7 +80,9 @@ def _read(
         draw = f"hash(xor({place}::ubigint, hash({request.sampling.seed % 2**63}::ubigint)))"
         share = min((size + 5 * math.sqrt(size)) / rows, 1)
         taken += f" and {draw} <= {int(share * (2**64 - 2**12))}::ubigint"
-    *cells, places = store(connection, [*chosen, Field("place", place, "typed")], taken)
+    with_place = [*chosen, Field("place", place, "typed")]
+    hold(connection, with_place, taken)
+    *cells, places = held(connection, with_place)
     table = Table(name, dict(zip(names, cells, strict=True)), cast(Typed, places).values)
     if len(table.places) == rows:
         return table

@@ -6,7 +6,7 @@ import re
 import duckdb
 import numpy as np
 
-from ipmkit.tables.reading.database import Connection, fields, file_literal, first_line, store
+from ipmkit.tables.reading.database import Connection, fields, file_literal, first_line, held, hold
 from ipmkit.tables.reading.decoding import Decoded
 from ipmkit.tables.reading.table import Table, column_names, quoted
 
@@ -34,7 +34,8 @@ def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
         )
     chosen = fields(relation)
     names = column_names((field.name for field in chosen), name)
-    columns = dict(zip(names, store(connection, chosen, "records"), strict=True))
+    hold(connection, chosen, "records")
+    columns = dict(zip(names, held(connection, chosen), strict=True))
     unit = "line" if rows == decoded.lines else "record"
     return Table(name, columns, np.arange(1, rows + 1), unit).noting(*decoded.notes)
 
