@@ -16,6 +16,7 @@ from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import fraction, one_of, positive_number
 from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss
+from ipmkit.transport.balanced_moves import balanced_moves
 from ipmkit.transport.capped import Bounded
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.line_plan import capped_plan
@@ -97,6 +98,8 @@ def dudley(
     gap = line_gap(p, q, threads)
     best = gap.bounded(norm, scale, height)
     moves_at = partial(_line_moves, gap, p, q) if isinstance(gap, SampleGap) else None
+    if moves_at and norm == "sum" and height is None:
+        moves_at = partial(balanced_moves, moves_at, 1 - best.value / 2)
     return dudley_result(p, q, best, partial(_line_judge, gap, p.space), moves_at)
 
 

@@ -33,7 +33,7 @@ def _gradients(call: Call, result: Any) -> Gradients:
             away = _away(
                 metric, rows[index][own].astype(float), rows[1 - index][other].astype(float)
             )
-            slope = result.witness.factor if result.name == "dudley" else 1.0
+            slope = result.slope if result.name == "dudley" else 1.0
             columns = plan.data * slope, own, np.arange(len(own) + 1)
             by_point = csc_array(columns, shape=(len(side.rows), len(own))) @ away
         yield from side.gradients(by_point, witness_scores(result, side, index))
