@@ -85,6 +85,7 @@ def test_a_mark_in_doubt_is_settled_by_other_numbers_or_refused(tmp_path):
         (MEASURED, [""] * 200, "number"),
         (MEASURED, [f"{each} kg" for each in MEASURED], "number"),
         (DIGITS, [*DIGITS[1:], "oops"], "number"),
+        (["4", "9", "oops", "2"], None, "number"),
         (DIGITS, [*DIGITS[5:], *["4+"] * 5], "category"),
         ([*DIGITS, *WORDS], [*WORDS, *DIGITS], "category"),
         (["08123", "90210"] * 9, [8123, 90210] * 9, "category"),

@@ -94,7 +94,14 @@ def _words_are_strays(contents: Sequence[Content]) -> bool:
     kind = contents[0].kind
     if kind == "date" or (kind != "boolean" and distinct_values(contents) > FEW_LEVELS):
         return words <= max(2, cells / 50) or (len(spellings) <= 3 and kind != "vector")
-    return kind != "boolean" and len(spellings) == words <= max(1, cells / 100) < cells / 2
+    return kind != "boolean" and 2 * words < cells and all(map(_has_only_slips, contents))
+
+
+def _has_only_slips(content: Content) -> bool:
+    """Among few values, a word that recurs is one more label."""
+    if len(content.words) > max(1, content.raw.present.sum() / 100):
+        return False
+    return len(set(map(content.raw.cell, content.words.tolist()))) == len(content.words)
 
 
 def _mixture(contents: Sequence[Content]) -> list[str]:

@@ -79,8 +79,8 @@ def read_points(
     notes += _dropped_rows(tables, columns, incomplete)
     if incomplete.any():
         columns = [replace(column, values=column.values[~incomplete]) for column in columns]
-    for column in columns:
-        if labels:
+    if labels:
+        for column in columns:
             _require_whole(column.values, f"column {quoted(column.name)}")
     points = _stacked(columns, single)
     first, second = np.split(points, [np.count_nonzero(~incomplete[: sizes[0]])])
@@ -93,8 +93,8 @@ def _whole_arrays(arrays: Sequence[NDArray[Any]], names: Sequence[str], labels: 
         raise ValueError(
             f"{names[0]} has {first.shape[1]} columns but {names[1]} has {second.shape[1]}"
         )
-    for values, name in zip((first, second), names, strict=True):
-        if labels:
+    if labels:
+        for values, name in zip((first, second), names, strict=True):
             _require_whole(values, name)
     return Points((first, second), (), ())
 
@@ -154,7 +154,7 @@ def _dropped_rows(
         part = slice(start, start := start + len(table.places))
         if len(rows := np.flatnonzero(incomplete[part])):
             gaps = {column.name: column.missing[part].sum() for column in columns}
-            worst = listed(sorted(filter(gaps.get, gaps), key=lambda name: -gaps[name]), 4)
+            worst = listed(sorted(filter(gaps.__getitem__, gaps), key=lambda name: -gaps[name]), 4)
             if len(rows) == len(table.places):
                 raise ValueError(
                     f"every row of {table.name} has a missing value, most of all in {worst}; "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ _WHOLE = r"u?(tiny|small|big)int|u?integer"
 _REAL = r"u?hugeint|decimal|double|float"
 
 
-def connect(scratch: Path, threads: int | None) -> Connection:
+@contextmanager
+def connect(scratch: Path, threads: int | None) -> Iterator[Connection]:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -30,8 +32,14 @@ def connect(scratch: Path, threads: int | None) -> Connection:
             "threads": thread_count(threads),
         }
     )
-    connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
-    return connection
+    with connection:
+        connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+        try:
+            yield connection
+        except RuntimeError as error:
+            if "Query interrupted" in str(error):  # DuckDB's word for Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def literal(text: str) -> str:

@@ -136,4 +136,4 @@ def _is_second_header(row: Row, columns: _Columns) -> bool:
     if not columns.figures.intersection(filled):
         return unlike >= 3
     bracketed = any(re.fullmatch(r"[(\[]\D.*[)\]]", cell) for cell in row.cells)
-    return bracketed or unlike >= min(2, len(filled))
+    return bracketed or unlike >= 2 or len(filled) == 1 < columns.used

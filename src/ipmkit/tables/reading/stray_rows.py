@@ -60,7 +60,7 @@ def _footer(table: Table, filled: Integers, short: Booleans) -> Integers:
                 if not cell[0].isdigit() and (cells.codes == cells.codes[row]).sum() == 1:
                     words.append(cell)
         alone = present == len(words) == 1 < len(table.columns)
-        remark = alone and bool(re.search(r"^[#*(]|:|\w \w+ \w", words[0]))
+        remark = alone and bool(re.search(r"^[#*(]|:|\w \w+ \w+ \w", words[0]))
         parted = alone and row > filled[at - 1] + 1
         total = len(table.columns) > 1 and any(map(_TOTAL.fullmatch, words))
         cut = short[row] and present == len(words) > 0
