@@ -105,6 +105,16 @@ def test_an_end_of_support_that_no_float_holds():
     assert result.value == exactly(math.exp(-0.1))
 
 
+@pytest.mark.parametrize("size", [1, 64, 65, 700])
+def test_kolmogorov_against_weighted_ties(size):
+    rng = np.random.default_rng(size)
+    for _ in range(20):
+        x, weights = rng.normal(size=size).round(2), rng.dirichlet(np.full(size, 0.2))
+        cdfs = [side(x, x[:, None]) @ weights for side in (np.less, np.less_equal)]
+        result = ipmkit.kolmogorov(ipmkit.Discrete(x, weights), stats.norm())
+        assert result.value == exactly(abs(cdfs - stats.norm.cdf(x)).max())
+
+
 def test_large_sample_against_scipy():
     x = np.random.default_rng(1).normal(size=50_000)
     assert ipmkit.kolmogorov(x, stats.t(9)).value == exactly(stats.kstest(x, stats.t(9).cdf)[0])

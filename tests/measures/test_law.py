@@ -57,6 +57,15 @@ def test_bad_laws_are_named(q, error, message):
         ipmkit.kolmogorov(stats.norm(), q)
 
 
+@pytest.mark.parametrize(
+    "law", [stats.skewnorm(4), stats.norminvgauss(1.25, 0.5), stats.geninvgauss(2, 1)]
+)
+def test_a_cdf_made_from_the_density(law):
+    (checked,), points = as_measures(law), np.array([-1, 0.3, 1, 4])
+    assert checked.cdf(points) == pytest.approx(law.cdf(points), abs=1e-8)
+    assert ipmkit.cdf_gap([0], law).area() == pytest.approx(law.mean(), rel=1e-12)
+
+
 @pytest.mark.parametrize("law", [stats.t(3, 1, 2), stats.Normal(mu=1, sigma=2)])
 def test_curves_and_draws(law):
     (checked,), points = as_measures(law), np.linspace(-3, 3, 7)

@@ -26,11 +26,11 @@ def turning_points(p: Law, q: Law, panels: Panels) -> Floats:
 
 
 def _near_corners(part: Component) -> Floats:
-    """Points on both sides of each jump, and all the way up to an end of infinite density."""
+    """Points on both sides of each jump, and all the way up to an end where the density is 0 or ∞."""
     pads = 4 * np.spacing(np.maximum(abs(part.corners), abs(part.loc))) + 1e-300 * part.scale
     points = [part.corners - pads, part.corners + pads]
     for end, inward, (_, exponent) in zip(part.support, (1, -1), part.shape.ends, strict=True):
-        if np.isfinite(end) and not exponent >= 0:
+        if np.isfinite(end) and exponent != 0:
             points.append(end + inward * part.scale * 4.0 ** -np.arange(490))
     return np.concatenate(points)
 

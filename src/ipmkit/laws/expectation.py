@@ -63,7 +63,7 @@ def _under(
         unknown = (masses <= LEAST_MASS) & (abs(logs) > 20) & (log_masses != -np.inf)
         return np.array([np.where(unknown, np.nan, _weighted(function, points, masses)), masses])
 
-    cuts = None if breakpoints is None else part.standard(breakpoints)
+    cuts = None if breakpoints is None else part.standard(np.asarray(breakpoints, dtype=float))
     # Far from zero the points themselves are rounded.
     share = ROUNDING * (100 + abs(part.loc) / part.spread / 10)
     mean, error, gross = integrate(

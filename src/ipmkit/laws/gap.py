@@ -20,6 +20,8 @@ from ipmkit.transport.capped import BestCap, PartialPlan
 from ipmkit.transport.line_cdf import Cdf
 from ipmkit.transport.line_gap import LineGap, Profile, Window
 
+RUN = 64
+
 
 class LawGap(LineGap):
     """F - G. Heights come from SciPy's CDFs, and areas from polynomials fitted to them."""
@@ -68,21 +70,34 @@ class LawGap(LineGap):
         return self._with_atoms(exact_gap(self.p, self.q, points), points)
 
     def at_turns(self) -> Floats:
-        """The laws' part of the gap at the `turns`, with the ends of supports left unrounded."""
+        """The gap between two laws at the `turns`, with the ends of supports left unrounded."""
         offsets = np.zeros(len(self.turns))
-        for part in components(self.p, self.q) if self.atoms is None else ():
+        for part in components(self.p, self.q):
             for rounded, end in zip(part.support, part.shape.support, strict=True):
                 if math.isfinite(end) and (lost := (part.loc - rounded) + part.scale * end):
                     offsets[self.turns == rounded] = lost
         return exact_gap(self.p, self.q, self.turns, offsets)
 
     def peak(self) -> tuple[float, float]:
-        places, smooth = self.turns, self.at_turns()
-        if self.atoms is not None:
-            places, smooth = np.append(places, np.nextafter(places, -np.inf)), np.tile(smooth, 2)
-        gaps = self._with_atoms(smooth, places)
+        if self.atoms is None:
+            places, gaps = self.turns, self.at_turns()
+        else:
+            places, gaps = self._around_atoms(self._contenders(self.atoms.points))
         best = np.abs(gaps).argmax()
         return float(places[best]), float(gaps[best])
+
+    def _around_atoms(self, atoms: Floats) -> tuple[Floats, Floats]:
+        """The gap at each of these atoms, and then just before each."""
+        places = np.append(atoms, np.nextafter(atoms, -np.inf))
+        return places, self._with_atoms(np.tile(exact_gap(self.p, self.q, atoms), 2), places)
+
+    def _contenders(self, atoms: Floats) -> Floats:
+        """Without the runs of atoms over which the law's CDF rises too little to hold the peak."""
+        marks = np.append(atoms[::RUN], atoms[-1])
+        heights = np.abs(self._around_atoms(marks)[1]).reshape(2, -1).max(axis=0)
+        rises = np.abs(np.diff(exact_gap(self.p, self.q, marks)))
+        hopeful = np.maximum(heights[:-1], heights[1:]) + rises >= heights.max()
+        return np.append(atoms[np.repeat(hopeful, RUN)[: len(atoms)]], atoms[-1])
 
     def _checked_area(self, area: float, low: float, high: float, what: str) -> float:
         left, right, _ = self.pieces.panels

@@ -14,24 +14,34 @@ MOST_ROUNDS = 60
 
 def best_start(cells: Cells, width: float, middle: float) -> float:
     """Where the best window starts: with the gap equal at its ends, or with an end on a knot."""
-    knots = cells.knots
+    corners = np.union1d(cells.knots, cells.knots - width)
+    start, area = _best_of(cells, corners, width, middle)
+    # A better window must touch a cell where the gap is above this one's mean.
+    tall = np.flatnonzero(abs(cells.readings[:2]).max(axis=0) * width > area)
+    if len(tall) == 0:
+        return start
     left, right, _ = cells.panels
     nodes = (left[:, None] + (right - left)[:, None] * SHARES).ravel()
-    corners = np.union1d(knots, knots - width)
     pads = 2 * np.spacing(abs(corners) + width)
     grid = np.concatenate([nodes, nodes - width, corners - pads, corners + pads])
-    grid = np.setdiff1d(grid, corners)
+    near = (cells.knots[tall[0]] - width <= grid) & (grid <= cells.knots[tall[-1] + 1])
+    grid = np.setdiff1d(grid[near], corners)
 
     def growth(starts: Floats) -> Floats:
         return np.asarray(np.subtract(*np.split(cells.at(np.append(starts + width, starts)), 2)))
 
-    starts = np.append(corners, sign_changes(growth, grid, corners))
-    areas = np.subtract(*np.split(cells.integral(middle, np.append(starts + width, starts)), 2))
-    # Far out in a heavy tail a difference can be all rounding, so the best few are summed afresh.
-    reach = 2 * np.abs(cells.readings[:2]).max()
-    rivals = starts[np.argsort(np.where(np.abs(areas) <= width * reach, -np.abs(areas), 0))[:8]]
-    steps = cells.cut(np.append(rivals, rivals + width)).steps
-    return float(max(rivals, key=lambda start: abs(steps.area(start, start + width))))
+    return _best_of(cells, np.append(start, sign_changes(growth, grid, corners)), width, middle)[0]
+
+
+def _best_of(cells: Cells, starts: Floats, width: float, middle: float) -> tuple[float, float]:
+    """The start whose window has the largest |area|, and that."""
+    cut = cells.cut(np.append(starts, starts + width))
+    areas = abs(cut.integral(middle, starts + width) - cut.integral(middle, starts))
+    # Far out in a heavy tail a difference may be all rounding, so the best few are summed afresh.
+    areas[areas > 2 * width * abs(cells.readings[:2]).max()] = 0
+    rivals = starts[np.argsort(areas)[-8:]].tolist()
+    area, start = max((abs(cut.steps.area(start, start + width)), start) for start in rivals)
+    return start, area
 
 
 def richest(cells: Cells, overhead: float) -> Window:

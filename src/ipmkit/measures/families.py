@@ -10,8 +10,12 @@ from scipy import special, stats
 from scipy.optimize.elementwise import bracket_root, find_root
 
 from ipmkit.measures.component import Component
+from ipmkit.measures.integrated import with_integrated_cdf
 from ipmkit.measures.shape import Curve, Shape
 from ipmkit.runtime.types import Floats
+
+SLOW_CDFS = ("genhyperbolic", "geninvgauss", "skewnorm")
+"""Families that have a CDF of their own, but integrate point by point inside it."""
 
 
 def _normal_sf(z: Floats) -> Any:
@@ -80,8 +84,10 @@ def _frozen(data: Any, name: str) -> Component:
     )
     low, high = family.support(*values)
     shape = Shape(cdf, sf, density, quantile, (float(low), float(high)))
+    if type(family)._cdf is stats.rv_continuous._cdf or family.name in SLOW_CDFS:
+        shape = with_integrated_cdf(shape)
     if type(family)._ppf is stats.rv_continuous._ppf:
-        shape = replace(shape, quantile=partial(_quantiles, cdf))
+        shape = replace(shape, quantile=partial(_quantiles, shape.cdf))
     if isinstance(family, type(stats.laplace)):
         shape = replace(shape, log_density=_laplace_log_density)
     if isinstance(family, stats.rv_histogram):
@@ -102,7 +108,7 @@ def _quantiles(cdf: Curve, shares: Floats) -> Any:
         return cdf(points) - shares
 
     bracket = bracket_root(excess, np.zeros(shares.shape), factor=4, args=(shares,)).bracket
-    return find_root(excess, bracket, args=(shares,), tolerances={"fatol": 1e-8}).x
+    return find_root(excess, bracket, args=(shares,), tolerances={"fatol": 1e-6}).x
 
 
 def _new_style(data: Any, name: str) -> Component:
