@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ipmkit.engine.distinct import distinct_rows, pooled_rows
+from ipmkit.engine.distinct import distinct_rows
 from ipmkit.judges.cones import Cones
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.progress import Progress
@@ -15,16 +15,14 @@ from ipmkit.transport.capped import BestCap, CappedTransport, PartialPlan
 from ipmkit.transport.cloud import Cloud
 from ipmkit.transport.metrics import Metric
 from ipmkit.transport.network import Plan
-from ipmkit.transport.pairs import diameter_of
+from ipmkit.transport.screen import Screen
 from ipmkit.transport.simplex import ROUNDING
-from ipmkit.transport.solver import Problem, Solution
+from ipmkit.transport.solver import Potentials, Problem, Solution
 
 MOST_POINTS = 250_000
 MOST_PAIRS = 4 * 10**9
 MOST_PRODUCTS = 10**12
 """Pairs times dimensions. A tenth of it applies to metrics that no matrix product gives."""
-TIGHT = 1e-9
-"""From this tolerance down the solver runs to the end, which costs next to nothing more."""
 
 
 class CloudTransport(CappedTransport):
@@ -42,15 +40,16 @@ class CloudTransport(CappedTransport):
         weights = None if uniform else np.concatenate((p.masses, q.masses))
         self._balance = Balance.of((len(p), len(q)), weights, *distinct_rows(sides))
         _refuse_too_large(*map(len, self._balance.places), p.space.dimension, metric)
-        clouds = [
-            Cloud(pooled_rows(sides, self._balance.rows_at(side)).astype(float, copy=False), masses)
-            for side, masses in enumerate(self._balance.surpluses)
-        ]
+        clouds, self._orders = zip(
+            *map(Cloud.of, sides, self._balance.rows(), self._balance.surpluses), strict=True
+        )
         self._flipped = len(clouds[0].points) < len(clouds[1].points)
         self._sources, self._sinks = clouds[::-1] if self._flipped else clouds
         nothing, zeros = np.empty(0, int), np.empty(0)
         plan = Plan(nothing, nothing, zeros, 0.0, 0.0)
-        self._solution = Solution(0.0, plan, zeros, zeros, (0.0, 0.0), 0.0, converged=True)
+        self._solution = Solution(
+            plan, Potentials(0.0, zeros, zeros, 0.0, 0.0), 0.0, converged=True
+        )
         self._margins = 1.0, 1.0
 
     def capped(self, cap: float) -> PartialPlan:
@@ -59,7 +58,7 @@ class CloudTransport(CappedTransport):
 
     def best_cap(self, scale: float) -> BestCap:
         value = self._solve(math.inf, scale)
-        cap = self._solution.cap
+        cap = self._solution.potentials.cap
         return BestCap(cap, PartialPlan(value * (cap / 2 + scale), 0.0), value)
 
     def bounds(self, value: float) -> tuple[float, float]:
@@ -67,27 +66,27 @@ class CloudTransport(CappedTransport):
         return value * self._margins[0], value * self._margins[1]
 
     def _solve(self, cap: float, scale: float | None) -> float:
-        (x, supply), (y, demand) = self._sources, self._sinks
+        (x, supply), (y, demand) = self._sources[:2], self._sinks[:2]
         if len(y) == 0:
             return 0.0
-        diameter = diameter_of(x, y, self._metric)
-        problem = Problem(
-            self._sources, self._sinks, self._metric, diameter, self._threads, cap, scale
-        )
         with Progress("Solving transport", None) as progress:
-            self._solution = solution = problem.solve(
-                self._rtol, progress, finish=self._rtol <= TIGHT
+            screen = Screen(x, y, self._metric)
+            screen.keep(self._threads)
+            problem = Problem(
+                self._sources, self._sinks, screen, self._threads, progress, cap, scale
             )
+            solution = problem.solve(self._rtol)
+        self._solution = solution
         lower, upper = problem.bounds(solution)
         whole = self._balance.whole
-        if not abs(upper - lower) <= self._rtol * lower:
+        if not problem.proves(solution, self._rtol):
             raise ArithmeticError(
                 f"the transport solver could only prove that the value is between "
                 f"{lower / whole!r} and {upper / whole!r}; pass a larger rtol to accept that"
             )
         value = upper
         if not solution.converged:  # the value is always what the witness earns
-            judge = self.judge(solution.cap)
+            judge = self.judge(cap if scale is None else solution.potentials.cap)
             earned = judge.sign * float(supply @ judge.score(x) - demand @ judge.score(y))
             value = min(max(problem.bounds(solution._replace(earned=earned))[0], lower), upper)
         self._margins = min(lower / value, 1.0), upper / value * (1 + ROUNDING)
@@ -95,19 +94,20 @@ class CloudTransport(CappedTransport):
 
     def judge(self, cap: float) -> Cones:
         """The solution's judge, of slope 1 and with scores within ±cap / 2."""
-        floor, ceiling = self._solution.band
-        shift = min(max(0.0, ceiling - cap / 2), floor + cap / 2)
-        heights = np.maximum(self._solution.low - shift, -cap / 2)
-        top = min(ceiling - shift, cap / 2) if math.isfinite(cap) else math.inf
+        _, high, low, _, _ = self._solution.potentials
+        if len(low):  # the least shift that fits, since any shift costs digits
+            shift = min(max(0.0, high.max() - cap / 2), low.min() + cap / 2)
+            low = np.maximum(low - shift, -cap / 2)
         sign = -1.0 if self._flipped else 1.0
         return Cones(
-            self._sinks.points, heights, top, sign, self._metric, self._space, self._threads
+            self._sinks.points, low, cap / 2, sign, self._metric, self._space, self._threads
         )
 
     def moves(self, cap: float) -> tuple[Integers, Integers, Floats]:
         """The solution's plan between the rows of p and q."""
         rows, columns, flows, _, _ = self._solution.plan
-        return self._balance.moves(*((columns, rows) if self._flipped else (rows, columns)), flows)
+        origins, ends = (columns, rows) if self._flipped else (rows, columns)
+        return self._balance.moves(self._orders[0][origins], self._orders[1][ends], flows)
 
 
 def _refuse_too_large(n: int, m: int, dimension: int, metric: Metric) -> None:

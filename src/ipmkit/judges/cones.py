@@ -8,7 +8,8 @@ from ipmkit.judges.judge import Judge
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.pairs import Pairs, diameter_of
+from ipmkit.transport.pairs import Pairs
+from ipmkit.transport.screen import Screen
 
 ROWS_AT_ONCE = 2**16
 
@@ -39,9 +40,7 @@ class Cones(Judge):
         points, tips, heights = (
             np.require(a, float, "CWE") for a in (points, self.tips, self.heights)
         )
-        pairs = Pairs(
-            points, tips, self.metric, diameter_of(points, tips, self.metric), self.threads
-        )
+        pairs = Pairs(points, tips, Screen(points, tips, self.metric), self.threads)
         return pairs.envelope(heights, self.ceiling)
 
     def __repr__(self) -> str:

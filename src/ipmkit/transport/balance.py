@@ -6,7 +6,6 @@ import numpy as np
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.cloud import scattered
 
 WEIGHT_ROUNDING = 2.0**-50
 
@@ -43,7 +42,6 @@ class Balance:
         shared, lead = np.minimum(of_p, of_q), of_p - of_q
         rounding = WEIGHT_ROUNDING * shared
         ahead, behind = (lead > rounding).nonzero()[0], (lead < -rounding).nonzero()[0]
-        ahead, behind = ahead[scattered(len(ahead))], behind[scattered(len(behind))]
         more, less = lead[ahead], -lead[behind]
         if weights is not None and len(more) and len(less):
             ratio = np.sqrt(less.sum() / more.sum())  # the totals differ by rounding
@@ -51,9 +49,12 @@ class Balance:
         whole = float(n * m) if weights is None else 1.0
         return cls(n, masses, whole, order, starts, (ahead, behind), (more, less), shared)
 
-    def rows_at(self, side: int) -> Integers:
-        """One of the pooled rows for each place where that side has more."""
-        return self.order[self.starts[self.places[side]]]
+    def rows(self) -> tuple[Integers, Integers]:
+        """A row of p at each place where p has more, and a row of q at each where q has."""
+        firsts, lasts = (
+            pick.reduceat(self.order, self.starts) for pick in (np.minimum, np.maximum)
+        )
+        return firsts[self.places[0]], lasts[self.places[1]] - self.split
 
     def moves(
         self, origins: Integers, ends: Integers, flows: Floats

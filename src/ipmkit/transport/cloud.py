@@ -1,5 +1,6 @@
-"""Weighted points as the solver takes them, and smaller clouds that stand in for them."""
+"""Weighted points in an order whose beginnings are smaller clouds of the same shape."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,39 +9,55 @@ from ipmkit.runtime.types import Floats, Integers
 
 GROUP = 4
 SMALLEST_TO_COARSEN = 48
+SMALLEST_FOR_TREE = 256
 MOST_AXES = 8
 
 
 class Cloud(NamedTuple):
+    """Every ``stride``-th point of a tour that keeps neighbours together."""
+
     points: Floats
     masses: Floats
     """Positive, in any unit. Whole numbers make every flow exact."""
+    stops: Integers
+    """Each point's place on the tour."""
+    stride: int = 1
+
+    @classmethod
+    def of(cls, points: Floats, rows: Integers, masses: Floats) -> tuple["Cloud", Integers]:
+        """The cloud of these rows, which come sorted along a line, and the order it has them in."""
+        order = stops = _coarsest_first(len(rows))
+        if len(rows) >= SMALLEST_FOR_TREE:
+            from scipy.spatial import cKDTree
+
+            spreads = np.ptp(points[rows[stops[:64]]], axis=0)
+            axes = spreads.argsort(kind="stable")[-MOST_AXES:]
+            order = cKDTree(points[rows[:, None], axes], 2).indices[stops]
+        return cls(
+            points.take(rows[order], axis=0).astype(float, copy=False), masses[order], stops
+        ), order
 
     def coarser(self) -> "Cloud":
-        """One point for each few neighbours, with the mass of them all."""
+        """The first points, each with the mass of the neighbours that it stands for."""
         if len(self.points) < SMALLEST_TO_COARSEN:
             return self
-        from scipy.spatial import cKDTree
-
-        points = self.points
-        if points.shape[1] > MOST_AXES:
-            spreads = np.ptp(points[:64], axis=0)
-            points = points[:, spreads.argsort(kind="stable")[-MOST_AXES:]]
-        order = cKDTree(points, GROUP // 2).indices
-        starts = np.arange(0, len(order), GROUP)
-        picks = order[np.minimum(starts + GROUP // 2, len(order) - 1)]
-        mixed = scattered(len(starts))
-        return Cloud(self.points[picks[mixed]], np.add.reduceat(self.masses[order], starts)[mixed])
+        stride, count = self.stride * GROUP, -(-len(self.points) // GROUP)
+        stops = self.stops[:count]
+        masses = np.bincount(self.stops // stride, self.masses)[stops // stride]
+        return Cloud(self.points[:count], masses, stops, stride)
 
 
-def scattered(count: int) -> Integers:
-    """A fixed order that spreads neighbours far apart, as searches for a least value like best."""
-    return (np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B9)).argsort()
+@lru_cache(16)
+def _coarsest_first(count: int) -> Integers:
+    """Multiples of higher powers of two come first. Within each power, neighbours are scattered."""
+    stops = np.arange(count)
+    powers = np.where(stops, stops & -stops, count)
+    return np.lexsort((np.random.default_rng(0).random(count), -powers))
 
 
 def middle_of(x: Floats, y: Floats) -> Floats:
     """A point amid two clouds that outliers do not drag: the median of a few of their rows."""
-    few = np.concatenate([each[:: -(-len(each) // 16)] for each in (x, y)], dtype=float)
+    few = np.concatenate([each[:: -(-len(each) // 8)] for each in (x, y)], dtype=float)
     few.sort(axis=0)
     middle: Floats = few[len(few) // 2].copy()
     return middle

@@ -1,41 +1,42 @@
 """The search for Dudley's cap on a network's present arcs, and the plan that proves it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ipmkit.transport.capped import CappedTransport, PartialPlan
 from ipmkit.transport.network import Network, Plan
 
 
-def balanced_plan(
-    network: Network, total: float, scale: float, start: float, longest: float
-) -> tuple[float, Plan]:
-    """The best cap, and the plan with the least max(cost / scale, 2 stranded).
+def balance_at_best_cap(
+    network: Network, scale: float, start: float, longest: float
+) -> tuple[float, Callable[[], Plan]]:
+    """The best cap, and the way to the plan with the least max(cost / scale, 2 stranded).
 
     The network is left solved at that cap, or at ``longest``, past which no cap binds.
     """
-    search = _Search(network, total, scale, min(start, longest), longest)
+    search = _Search(network, scale, min(start, longest), longest)
     cap = search.best_cap(scale).cap
-    search.capped(cap)
-    return cap, search.blend()
+    network.solve(min(cap, longest))
+    return cap, search.blend
 
 
 class _Search(CappedTransport):
     """Keeps the latest plan on each side of the balance, cost = 2 scale stranded."""
 
-    def __init__(
-        self, network: Network, total: float, scale: float, start: float, longest: float
-    ) -> None:
-        self._network, self._total, self._scale = network, total, scale
+    def __init__(self, network: Network, scale: float, start: float, longest: float) -> None:
+        self._network, self._total, self._scale = network, network.total, scale
         self._start, self._longest = start, longest
         nothing = np.empty(0, int)
-        self._lazy = Plan(nothing, nothing, np.empty(0), 0.0, total)
+        self._lazy = Plan(nothing, nothing, np.empty(0), 0.0, network.total)
         self._eager: Plan | None = None
 
     def first_cap(self, scale: float) -> float:
         return self._start
 
     def capped(self, cap: float) -> PartialPlan:
-        plan = self._network.solve(min(cap, self._longest))
+        self._network.solve(min(cap, self._longest))
+        plan = self._network.plan()
         if self._excess(plan) < 0:
             self._lazy = min(plan, self._lazy, key=lambda each: each.stranded)
         else:

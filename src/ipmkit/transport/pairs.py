@@ -1,20 +1,20 @@
-"""All pairs between two clouds, searched for those with least slack and never held as a whole."""
+"""Searches of all pairs between two clouds for those with least slack."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ipmkit.runtime.threads import checkpoint, in_order
+from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.metrics import Metric
-from ipmkit.transport.scan import Shortlists, distances, scan
-from ipmkit.transport.screen import Screen
+from ipmkit.transport.scan import list_arcs, scan
+from ipmkit.transport.screen import Screen, padded
+from ipmkit.transport.screen_loops import glance
 
-CELLS_PER_BLOCK = 2**17
 PAIRS_PER_TASK = 2**20
 MOST_TASKS = 16
-KEPT_CELLS = 10**8
-"""Bounds that are dear to make are kept between searches, up to 400 MB of them."""
+COLUMN_ARCS = 8
 
 
 class Arcs(NamedTuple):
@@ -23,87 +23,103 @@ class Arcs(NamedTuple):
     lengths: Floats
 
 
-def diameter_of(x: Floats, y: Floats, metric: Metric) -> float:
-    """No less than the largest distance among all the points."""
-    pooled = np.concatenate((x, y))
-    pooled = pooled if pooled.shape[1] > 16 else np.asfortranarray(pooled)  # far quicker to reduce
-    with np.errstate(over="ignore"):
-        diameter = metric.diameter(pooled.max(axis=0) - pooled.min(axis=0))
-    if diameter > 1e290:
-        raise ValueError("the points are over 1e290 apart, so sums could overflow; rescale them")
-    return diameter
-
-
+@dataclass(frozen=True, eq=False)
 class Pairs:
-    """The pairs of a row of x and a row of y. Searches are quickest on rows in random order."""
+    """The pairs of a row of x and a row of y, which are the first rows that ``screen`` holds.
 
-    def __init__(
-        self, x: Floats, y: Floats, metric: Metric, diameter: float, threads: int | None
-    ) -> None:
-        self._x, self._y, self._metric, self._threads = x, y, metric, threads
-        self._screen = Screen(x, y, metric, diameter)
-        self._dear = x.shape[1] > 16 or metric is not Metric.EUCLIDEAN
-        self._kept: dict[int, Floats] = {}
-        self._block = max(CELLS_PER_BLOCK // self._screen.width, 32, min(x.shape[1], 256))
-        tasks = min(-(-len(x) * len(y) // PAIRS_PER_TASK), MOST_TASKS)
-        step = -(-len(x) // tasks)
-        self._tasks = [range(at, min(at + step, len(x))) for at in range(0, len(x), step)]
+    Potentials are ``high`` on x and ``low`` on y, and a pair's slack is distance - high + low.
+    """
+
+    x: Floats
+    y: Floats
+    screen: Screen
+    threads: int | None
 
     def everything(self) -> Arcs:
-        """Every pair, by diagonals, so that any stretch of them touches many points."""
-        shifts, rows = np.divmod(np.arange(len(self._x) * len(self._y)), len(self._x))
-        columns, lengths = (rows + shifts) % len(self._y), np.empty(len(rows))
-        distances(self._x, rows, self._y, columns, int(self._metric), lengths)
-        return Arcs(rows, columns, lengths)
+        of_rows = np.empty((len(self.x), len(self.y)), np.int32)
+        of_rows[:] = np.arange(len(self.y))
+        return self._arcs(of_rows, of_rows[:0])
 
-    def tightest(self, high: Floats, low: Floats, count: int, bar: float) -> tuple[Arcs, Floats]:
-        """Pairs whose distance - high + low is below ``bar``, and each row's least such slack.
+    def promising(self, high: Floats, low: Floats, count: int) -> Arcs:
+        """About ``count`` pairs for each row and a few for each column, with little slack."""
+        of_rows, _, of_columns, _ = self._glance(high, low, count)
+        return self._arcs(of_rows, of_columns)
 
-        They are the ``count`` best of each row, and a few of the best of each column.
-        """
-        by_row, by_column = self._search(high, low, count, bar, bar, keep=self._dear)
-        # Listed by rank, any stretch of the arcs touches many points.
-        ranks, rows = (by_row.partners.T >= 0).nonzero()
-        found = [Arcs(rows, by_row.partners[rows, ranks], by_row.lengths[rows, ranks])]
-        for each in by_column:
-            partners = each.partners[:, 0]
-            columns = (
-                (partners >= 0) & (each.slacks[:, 0] >= by_row.slacks[partners, -1])
-            ).nonzero()[0]
-            found.append(Arcs(partners[columns], columns, each.lengths[columns, 0]))
-        return Arcs(*map(np.concatenate, zip(*found, strict=True))), by_row.slacks[:, 0]
+    def rough_high(self, low: Floats) -> Floats:
+        """About the highest potentials on x that leave no slack below zero."""
+        return self._glance(np.zeros(len(self.x)), low, 0)[1].astype(float) / self.screen.zoom
 
-    def envelope(self, heights: Floats, ceiling: float = np.inf) -> Floats:
-        """For each row of x, the least of ``ceiling`` and of height + distance over the rows of y."""
-        flat = np.zeros(len(self._x))
-        return self._search(flat, heights, 1, ceiling, -np.inf, keep=False)[0].slacks[:, 0]
+    def rough_low(self, high: Floats) -> Floats:
+        """About the lowest such potentials on y."""
+        least = self._glance(high, np.zeros(len(self.y)), 0)[3].min(axis=0)[: len(self.y)]
+        low: Floats = least.astype(float) / -self.screen.zoom
+        return low
 
-    def _search(
-        self, high: Floats, low: Floats, count: int, row_bar: float, column_bar: float, keep: bool
-    ) -> tuple[Shortlists, list[Shortlists]]:
-        screen, by_row = self._screen, _empty(len(high), count, row_bar)
+    def violated(self, high: Floats, low: Floats, count: int) -> tuple[Arcs, Floats]:
+        """The worst few pairs with slack below zero, and each row's least slack, exactly."""
+        of_rows, slacks, of_columns = self._scan(high, low, count, 0.0, 0.0)
+        return self._arcs(of_rows, of_columns), slacks[:, 0]
 
-        def search(rows: range) -> Shortlists:
-            by_column = _empty(len(low), 1, column_bar)
-            reaches = np.empty((2, screen.width), np.float32)
-            spare = np.empty((min(self._block, len(rows)), screen.width), np.float32)
-            for start in rows[:: self._block]:
-                checkpoint()
-                floors = self._kept.get(start)
-                if floors is None:
-                    floors = spare[: rows.stop - start]
-                    if keep and (start + len(floors)) * screen.width <= KEPT_CELLS:
-                        floors = self._kept[start] = np.empty_like(floors)
-                    screen.fill(start, floors)
-                points = self._x, self._y, int(self._metric)
-                scan(floors, start, screen.zoom, *points, high, low, by_row, by_column, reaches)
-            return by_column
+    def envelope(self, heights: Floats, ceiling: float) -> Floats:
+        """For each row of x, the least of ``ceiling`` and of any row of y's height + distance."""
+        return self._scan(np.zeros(len(self.x)), heights, 1, ceiling, -np.inf)[1][:, 0]
 
-        if len(self._tasks) == 1:
-            return by_row, [search(self._tasks[0])]
-        return by_row, list(in_order(search, self._tasks, self._threads, label="Measuring"))
+    def _scan(
+        self, high: Floats, low: Floats, count: int, row_bar: float, column_bar: float
+    ) -> tuple[Integers, Floats, Integers]:
+        of_rows, slacks = _shortlists((len(high), count), row_bar)
+        of_columns, column_slacks = _shortlists((self._tasks, len(low)), column_bar)
+        given = self.screen.zoom, self.x, self.y, int(self.screen.metric), high, low
+
+        def search(task: int, start: int, floors: Floats) -> None:
+            lists = of_rows, slacks, of_columns[task], column_slacks[task]
+            scan(floors, start, *given, *lists, np.empty((2, padded(len(low))), np.float32))
+
+        self._over_blocks(search)
+        return of_rows, slacks, of_columns
+
+    def _glance(
+        self, high: Floats, low: Floats, count: int
+    ) -> tuple[Integers, Floats, Integers, Floats]:
+        width, zoom = padded(len(low)), self.screen.zoom
+        of_rows, least = np.empty((len(high), count), np.int32), np.empty(len(high), np.float32)
+        groups = -(-COLUMN_ARCS // self._tasks) if count else 1
+        of_columns, column_slacks = _shortlists((self._tasks, groups, width), np.float32(np.inf))
+        rough_high, rough_low = (high * zoom).astype(np.float32), column_slacks[0, 0].copy()
+        rough_low[: len(low)] = low * zoom
+
+        def search(task: int, start: int, floors: Floats) -> None:
+            lists = of_rows, least, of_columns[task], column_slacks[task]
+            glance(floors, start, rough_high, rough_low, *lists)
+
+        self._over_blocks(search)
+        return of_rows, least, of_columns.reshape(-1, width), column_slacks.reshape(-1, width)
+
+    @property
+    def _tasks(self) -> int:
+        """Fixed by the sizes alone, since each task makes its own list for the columns."""
+        return min(-(-len(self.x) * len(self.y) // PAIRS_PER_TASK), MOST_TASKS, len(self.x))
+
+    def _over_blocks(self, search: Callable[[int, int, Floats], None]) -> None:
+        rows, tasks = len(self.x), self._tasks
+
+        def run(task: int) -> None:
+            own = range(task * rows // tasks, (task + 1) * rows // tasks)
+            for start, floors in self.screen.blocks(own, len(self.y)):
+                search(task, start, floors)
+
+        if tasks == 1:
+            run(0)
+        else:
+            list(in_order(run, range(tasks), self.threads, label="Measuring"))
+
+    def _arcs(self, of_rows: Integers, of_columns: Integers) -> Arcs:
+        most = of_rows.size + of_columns.size
+        arcs = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most)
+        count = list_arcs(self.x, self.y, int(self.screen.metric), of_rows, of_columns, *arcs)
+        return Arcs(*(each[:count] for each in arcs))
 
 
-def _empty(points: int, places: int, bar: float) -> Shortlists:
-    shape = points, places
-    return Shortlists(np.full(shape, -1), np.full(shape, bar), np.empty(shape))
+def _shortlists(shape: tuple[int, ...], bar: float | np.float32) -> tuple[Integers, Floats]:
+    """Empty lists of partners, and the slack that a pair must beat to enter them."""
+    return np.full(shape, -1, np.int32), np.full(shape, bar)

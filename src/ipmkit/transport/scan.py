@@ -4,7 +4,6 @@ The slack of a pair is its distance, less the row's potential, plus the column's
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -12,18 +11,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.metrics import Metric
+from ipmkit.transport.screen_loops import LANES
 
-LANES = 32
-"""Columns are screened this many at a time, and padded to a multiple of it."""
 MANHATTAN, CHEBYSHEV, ANGULAR = map(int, (Metric.MANHATTAN, Metric.CHEBYSHEV, Metric.ANGULAR))
-
-
-class Shortlists(NamedTuple):
-    """For each point, the partners with least slack, least first. -1 marks an empty place."""
-
-    partners: Integers
-    slacks: Floats
-    lengths: Floats
 
 
 @compiled()
@@ -60,37 +50,35 @@ def distance(x: Floats, i: int, y: Floats, j: int, metric: int) -> float:
 
 
 @compiled()
-def distances(
-    x: Floats, rows: Integers, y: Floats, columns: Integers, metric: int, out: Floats
-) -> None:
-    for pair in range(len(out)):
-        out[pair] = distance(x, rows[pair], y, columns[pair], metric)
-
-
-@compiled(fastmath=True)
-def box_floors(rows: Floats, columns: Floats, metric: int, out: Floats) -> None:
-    """Squared Manhattan or Chebyshev distances from points to transposed points.
-
-    The last coordinate of each point is its allowance for rounding, which is taken off.
-    """
-    last = rows.shape[1] - 1
-    for start in range(0, out.shape[1], 512):
-        for i in range(len(rows)):
-            sums = out[i, start : start + 512]
-            for j in range(len(sums)):
-                sums[j] = 0
-            for k in range(last + 1):
-                own, others = rows[i, k], columns[k, start : start + 512]
-                if k == last:
-                    for j in range(len(sums)):
-                        floor = sums[j] - (own + others[j])
-                        sums[j] = floor * abs(floor)
-                elif metric == MANHATTAN:
-                    for j in range(len(sums)):
-                        sums[j] += abs(own - others[j])
-                else:
-                    for j in range(len(sums)):
-                        sums[j] = max(sums[j], abs(own - others[j]))
+def list_arcs(
+    x: Floats,
+    y: Floats,
+    metric: int,
+    of_rows: Integers,
+    of_columns: Integers,
+    rows: Integers,
+    columns: Integers,
+    lengths: Floats,
+) -> int:
+    """Write out and measure the pairs on either side's shortlists, each once. Count them."""
+    count = 0
+    for i in range(len(of_rows)):
+        for place in range(of_rows.shape[1]):
+            j = of_rows[i, place]
+            if j >= 0:
+                rows[count], columns[count], lengths[count] = i, j, distance(x, i, y, j, metric)
+                count += 1
+        for column in range(i, len(y), len(of_rows)):
+            for place in range(len(of_columns)):
+                row = of_columns[place, column]
+                fresh = row >= 0
+                for other in range(of_rows.shape[1] if fresh else 0):
+                    fresh &= of_rows[row, other] != column
+                if fresh:
+                    rows[count], columns[count] = row, column
+                    lengths[count] = distance(x, row, y, column, metric)
+                    count += 1
+    return count
 
 
 @compiled()
@@ -109,24 +97,25 @@ def scan(
     metric: int,
     high: Floats,
     low: Floats,
-    by_row: Shortlists,
-    by_column: Shortlists,
+    partners: Integers,
+    slacks: Floats,
+    column_partners: Integers,
+    column_slacks: Floats,
     reaches: Floats,
-) -> int:
-    """Improve the shortlists from a block of rows, and count the distances that were worked out.
+) -> None:
+    """Improve each row's shortlist, least slack first, and each column's one best partner.
 
-    ``floors`` holds lower bounds on (zoom × distance)², and only the pairs that they cannot rule
-    out are measured. Each column's shortlist has one place. ``reaches`` is working space.
+    ``floors`` holds lower bounds on (zoom × distance)² for a block of rows, and only the pairs
+    that they cannot rule out are measured. ``reaches`` is working space.
     """
-    columns, places, measured = len(y), by_row.slacks.shape[1], 0
+    columns, last = len(low), slacks.shape[1] - 1
     for j in range(reaches.shape[1]):
-        reaches[0, j] = _above(-zoom * low[j]) if j < columns else 0
-        reaches[1, j] = _above(zoom * (by_column.slacks[j, 0] - low[j])) if j < columns else 0
+        reaches[0, j] = _above(-zoom * low[j]) if j < columns else -np.inf
+        reaches[1, j] = _above(zoom * (column_slacks[j] - low[j])) if j < columns else -np.inf
     for row in range(len(floors)):
         i = first_row + row
-        bar = by_row.slacks[i, places - 1]
-        own, own_reach = _above(zoom * high[i]), _above(zoom * (high[i] + bar))
-        for chunk in range(floors.shape[1] // LANES):
+        own, own_reach = _above(zoom * high[i]), _above(zoom * (high[i] + slacks[i, last]))
+        for chunk in range(reaches.shape[1] // LANES):
             hits = np.uint32(0)
             for lane in range(LANES):
                 at = np.uint64(chunk * LANES + lane)
@@ -137,22 +126,17 @@ def scan(
                 hits = np.uint32(hits & (hits - 1))
                 if j >= columns:
                     break
-                measured += 1
-                length = distance(x, i, y, j, metric)
-                slack = length - high[i] + low[j]
-                if slack < by_column.slacks[j, 0]:
-                    by_column.partners[j, 0], by_column.lengths[j, 0] = i, length
-                    by_column.slacks[j, 0] = slack
+                slack = distance(x, i, y, j, metric) - high[i] + low[j]
+                if slack < column_slacks[j]:
+                    column_partners[j], column_slacks[j] = i, slack
                     reaches[1, j] = _above(zoom * (slack - low[j]))
-                if slack < bar:
-                    place = places - 1
-                    while place and by_row.slacks[i, place - 1] > slack:
-                        by_row.partners[i, place] = by_row.partners[i, place - 1]
-                        by_row.slacks[i, place] = by_row.slacks[i, place - 1]
-                        by_row.lengths[i, place] = by_row.lengths[i, place - 1]
+                if slack < slacks[i, last]:
+                    place = last
+                    while place and slacks[i, place - 1] > slack:
+                        partners[i, place], slacks[i, place] = (
+                            partners[i, place - 1],
+                            slacks[i, place - 1],
+                        )
                         place -= 1
-                    by_row.partners[i, place], by_row.lengths[i, place] = j, length
-                    by_row.slacks[i, place] = slack
-                    bar = by_row.slacks[i, places - 1]
-                    own_reach = _above(zoom * (high[i] + bar))
-    return measured
+                    partners[i, place], slacks[i, place] = j, slack
+                    own_reach = _above(zoom * (high[i] + slacks[i, last]))

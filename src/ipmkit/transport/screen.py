@@ -1,61 +1,105 @@
 """Cheap lower bounds on the distances between two clouds, a block of rows at a time.
 
-They are made in single precision, less a proven bound on its rounding. They only rule pairs out:
-every distance that counts is measured again, directly and in double precision.
+They are made in single precision, less a proven bound on its rounding. They only rule pairs out
+or suggest them: every distance that counts is measured directly and in double precision.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.cloud import middle_of
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.scan import LANES, box_floors
+from ipmkit.transport.screen_loops import LANES, box_floors, recentre, stretch_box
 
 UNDERFLOW = 1e-30
+CELLS_PER_BLOCK = 2**17
+KEPT_CELLS = 10**8
+"""Bounds that are dear to make are kept between searches, up to 400 MB of them."""
+
+
+def padded(columns: int) -> int:
+    return -(-columns // LANES) * LANES
 
 
 class Screen:
     """Lower bounds on (``zoom`` × distance)² from the rows of x to the rows of y."""
 
-    def __init__(self, x: Floats, y: Floats, metric: Metric, diameter: float) -> None:
-        self._metric = metric
-        self.width = -(-len(y) // LANES) * LANES
-        exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(diameter)[1]
+    def __init__(self, x: Floats, y: Floats, metric: Metric) -> None:
+        self.metric, self._dimension = metric, x.shape[1]
+        self.diameter = _diameter(x, y, metric)
+        """No less than the largest distance among all the points."""
+        exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(self.diameter)[1]
         self.zoom = math.ldexp(1.0, min(exponent, 1000))
         self._centre = middle_of(x, y)  # rounding grows with the distance from here
-        self._rows, columns = self._lifted(x, len(x)), self._lifted(y, self.width)
-        if metric.by_products:  # rows (x, 1, |x|²) times columns (-2y, |y|², 1)
-            self._rows[:, -2] = 1
-            columns[:, :-2] *= -2
-            columns[:, -2], columns[:, -1] = columns[:, -1], 1
-        self._columns = np.ascontiguousarray(columns.T)
+        self._rows, self._columns = self._lifted(x, len(x), 1), self._lifted(y, padded(len(y)), -2)
+        self._columns = self._columns.T if metric.by_products else self._columns.T.copy()
+        self._kept = np.empty((0, padded(len(y))), np.float32)
 
-    def _lifted(self, points: Floats, count: int) -> Floats:
-        """Centred points, ending in their squared norm less an allowance, or in the allowance."""
-        dimension = points.shape[1]
-        lifted = np.zeros((count, dimension + 1 + self._metric.by_products), np.float32)
-        near, ends = lifted[: len(points), :dimension], lifted[: len(points), -1]
-        np.multiply(points - self._centre, self.zoom, out=near)
+    def _lifted(self, points: Floats, count: int, factor: int) -> Floats:
+        """Rows (x, 1, |x|²) and (-2y, |y|², 1) for a product, or else (x, its allowance)."""
+        dimension, products = self._dimension, self.metric.by_products
+        lifted = np.empty((count, dimension + 1 + products), np.float32)
+        squares = np.empty(len(points))
+        recentre(points, self._centre, self.zoom * (factor if products else 1), lifted, squares)
+        real, lifted[len(points) :] = lifted[: len(points)], 0
         rounding = (dimension + 8) * 2.0**-23
-        if self._metric.by_products:
-            ends[:] = np.einsum("ij,ij->i", near, near, dtype=float) * (1 - rounding) - UNDERFLOW
-        elif self._metric is Metric.MANHATTAN:
-            ends[:] = np.abs(near).sum(axis=1) * rounding + UNDERFLOW
+        if products:
+            real[:, -2:] = 1
+            real[:, -abs(factor)] = squares * ((1 - rounding) / factor**2) - UNDERFLOW
+        elif self.metric is Metric.MANHATTAN:
+            real[:, -1] = np.sqrt(squares * dimension) * rounding + UNDERFLOW
         else:
-            ends[:] = np.abs(near).max(axis=1) * 2.0**-21 + UNDERFLOW
+            real[:, -1] = np.sqrt(squares) * 2.0**-21 + UNDERFLOW
         return lifted
 
-    def fill(self, start: int, out: Floats) -> None:
-        """Write the bounds of the rows from ``start`` on."""
+    def keep(self, threads: int | None) -> None:
+        """Prepare for many searches: store the bounds if they are few, or dear to make."""
+        rows, width = len(self._rows), self._kept.shape[1]
+        if rows * width <= 2 * CELLS_PER_BLOCK:
+            self._kept = self._filled(0, np.empty((rows, width), np.float32))
+        elif self._dimension > 16 or self.metric is not Metric.EUCLIDEAN:
+            kept = np.empty((min(rows, KEPT_CELLS // width), width), np.float32)
+            step = max(16, min(512, 2**31 // (width * self._dimension)))
+            starts = range(0, len(kept), step)
+            list(in_order(lambda at: self._filled(at, kept[at : at + step]), starts, threads))
+            self._kept = kept
+
+    def blocks(self, rows: range, columns: int) -> Iterator[tuple[int, Floats]]:
+        """Each block's first row, and its bounds for at least the first ``columns``."""
+        width, start = padded(columns), rows.start
+        if start < len(self._kept):
+            yield start, self._kept[start : rows.stop]
+            start = len(self._kept)
+        if start < rows.stop:
+            step = max(CELLS_PER_BLOCK // width, 32, min(self._dimension, 256))
+            spare = np.empty((min(step, len(rows)), width), np.float32)
+            for at in range(start, rows.stop, step):
+                checkpoint()
+                yield at, self._filled(at, spare[: rows.stop - at])
+
+    def _filled(self, start: int, out: Floats) -> Floats:
         rows = self._rows[start : start + len(out)]
-        if not self._metric.by_products:
-            box_floors(rows, self._columns, int(self._metric), out)
-            return
-        np.matmul(rows, self._columns, out=out)
-        if self._metric is Metric.ANGULAR:  # from squared chords to squared angles
+        if not self.metric.by_products:
+            box_floors(rows, self._columns, int(self.metric), out)
+            return out
+        np.matmul(rows, self._columns[:, : out.shape[1]], out=out)
+        if self.metric is Metric.ANGULAR:  # from squared chords to squared angles
             np.sqrt(out.clip(0, 4, out=out), out=out)
             out *= 0.5 - 2.0**-23
             np.square(np.arcsin(out, out=out), out=out)
             out *= 4 - 2.0**-17
+        return out
+
+
+def _diameter(x: Floats, y: Floats, metric: Metric) -> float:
+    lows, highs = x[0].copy(), x[0].copy()
+    stretch_box(x, lows, highs)
+    stretch_box(y, lows, highs)
+    half_sides = highs / 2 - lows / 2
+    if half_sides.max() > 1e280:
+        raise ValueError("the points are over 1e280 apart, so sums could overflow; rescale them")
+    return metric.diameter(highs - lows)

@@ -41,6 +41,19 @@ class Tree(NamedTuple):
     """Falls by exactly its length along each arc of the tree."""
 
 
+@compiled()
+def plant(tree: Tree, tails: Integers, heads: Integers) -> None:
+    """Hang every node from the ground, and list those arcs."""
+    ground = len(tails)
+    for node in range(ground + 1):
+        tree.parent[node], tree.size[node], tree.last[node] = ground, 1, node
+        tree.after[node], tree.before[node] = node + 1, node - 1
+        if node < ground:
+            tails[node], heads[node] = (node, ground) if node < tree.sources else (ground, node)
+    tree.size[ground], tree.after[ground] = ground + 1, 0
+    tree.last[ground], tree.before[0] = ground - 1, ground
+
+
 @compiled(inline="always")
 def _entering(
     potential: Floats, tails: Integers, heads: Integers, lengths: Floats, cursor: int, block: int
@@ -156,30 +169,7 @@ def _lift(tree: Tree, top: int, rise: float) -> int:
 
 
 @compiled()
-def pivot(
-    tree: Tree, tails: Integers, heads: Integers, lengths: Floats, cursor: int, block: int
-) -> tuple[bool, int]:
-    """Improve the tree for a while. Return whether it is the best, and where to look next."""
-    steps = 0
-    for _ in range(2 * len(tree.size) + 1000):  # then the potentials are due to be worked afresh
-        arc, slack, cursor, seen = _entering(tree.potential, tails, heads, lengths, cursor, block)
-        if arc < 0:
-            return True, cursor
-        tail, head = tails[arc], heads[arc]
-        apex, top, on_head = _leaving(tree, tail, head)
-        entry, anchor, sign = (head, tail, 1.0) if on_head else (tail, head, -1.0)
-        push, moved = sign * tree.flow[top], int(np.int64(tree.size[top]))
-        _climb(tree, anchor, apex, -push, moved)
-        _climb(tree, tree.parent[top], apex, push, -moved)
-        _rehang(tree, top, entry, anchor, push, lengths[arc])
-        steps += seen + _lift(tree, entry, -sign * slack)
-        if steps > STEPS_PER_CALL:
-            break
-    return False, cursor
-
-
-@compiled()
-def level(tree: Tree, centre: int) -> None:
+def _level(tree: Tree, centre: int) -> None:
     """Work out the potentials from 0 at ``centre``, so that far nodes cost near ones no digits."""
     ground, potential = len(tree.size) - 1, tree.potential
     for node in range(ground):
@@ -194,6 +184,37 @@ def level(tree: Tree, centre: int) -> None:
         if potential[node] != potential[node]:
             rise = tree.length[node] if node < tree.sources else -tree.length[node]
             potential[node] = potential[tree.parent[node]] + rise
+
+
+@compiled()
+def pivot(
+    tree: Tree,
+    tails: Integers,
+    heads: Integers,
+    lengths: Floats,
+    centre: int,
+    cursor: int,
+    block: int,
+) -> tuple[bool, int]:
+    """Improve the tree for a while. Return whether it is the best, and where to look next."""
+    steps = 0
+    _level(tree, centre)
+    for _ in range(2 * len(tree.size) + 1000):  # then the potentials are due to be worked afresh
+        arc, slack, cursor, seen = _entering(tree.potential, tails, heads, lengths, cursor, block)
+        if arc < 0:
+            _level(tree, centre)
+            return True, cursor
+        tail, head = tails[arc], heads[arc]
+        apex, top, on_head = _leaving(tree, tail, head)
+        entry, anchor, sign = (head, tail, 1.0) if on_head else (tail, head, -1.0)
+        push, moved = sign * tree.flow[top], int(np.int64(tree.size[top]))
+        _climb(tree, anchor, apex, -push, moved)
+        _climb(tree, tree.parent[top], apex, push, -moved)
+        _rehang(tree, top, entry, anchor, push, lengths[arc])
+        steps += seen + _lift(tree, entry, -sign * slack)
+        if steps > STEPS_PER_CALL:
+            break
+    return False, cursor
 
 
 @compiled()

@@ -6,6 +6,7 @@ there are none. Each round gives a plan, whose cost is an upper bound, and a jud
 whose gap is a lower bound.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,112 +15,159 @@ import numpy as np
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.cloud import Cloud
-from ipmkit.transport.heights import balanced_plan
-from ipmkit.transport.metrics import Metric
+from ipmkit.transport.heights import balance_at_best_cap
 from ipmkit.transport.network import Network, Plan
 from ipmkit.transport.pairs import Pairs
+from ipmkit.transport.screen import Screen
 from ipmkit.transport.simplex import ROUNDING
 
-FEW_PAIRS = 2**14
-FIRST_ARCS, LATER_ARCS = 10, 6
+FEW_PRODUCTS = 700_000
+"""Up to this many pairs times (dimension + 16), every pair is an arc from the start."""
+FEW_COARSE_PAIRS = 2**12
+FIRST_ARCS, LATER_ARCS = 14, 6
 """How many arcs each source may add in a round."""
 COARSE_RTOL = 1e-3
+TIGHT = 1e-9
+"""From this tolerance down the solver runs to the end, which costs next to nothing more."""
 MOST_ROUNDS = 500
 
 
-class Solution(NamedTuple):
-    """A plan and a judge. Costs and masses are in the unit of the clouds' masses."""
+class Potentials(NamedTuple):
+    """Those of the best flow on some arcs. They lie from ``floor`` to ``ceiling``."""
 
     cap: float
-    plan: Plan
     high: Floats
-    """The sources' potentials. The judge scores each source at least this."""
+    """On the sources."""
     low: Floats
-    """The sinks' potentials. The judge is min(ceiling, low + distance) over the sinks."""
-    band: tuple[float, float]
-    """The floor and ceiling of the potentials, at most the cap apart."""
+    """On the sinks."""
+    floor: float
+    ceiling: float
+
+
+class Solution(NamedTuple):
+    """A plan, and the judge that is the least of the ceiling and of low + distance to a sink."""
+
+    plan: Plan
+    potentials: Potentials
     earned: float
-    """The gap of the judge is at least this."""
+    """The gap of the judge is at least this, in the unit of the clouds' masses."""
     converged: bool
     """Whether only rounding parts the bounds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Move ``sources`` onto ``sinks``, which weigh the same. More sources than sinks is quicker."""
+    """Move ``sources`` onto ``sinks``, which weigh the same and are no more in number."""
 
     sources: Cloud
     sinks: Cloud
-    metric: Metric
-    diameter: float
+    screen: Screen
     threads: int | None
+    progress: Progress
     cap: float = np.inf
     """No move costs more."""
     scale: float | None = None
     """Where set, the cap is Dudley's best for this scale instead."""
 
-    def solve(self, rtol: float, progress: Progress, *, finish: bool = False) -> Solution:
-        """A solution whose bounds are within ``rtol`` of each other, or the nearest to be had.
-
-        With ``finish``, it goes on until no arc can lower the cost.
-        """
-        (x, supply), (y, demand) = self.sources, self.sinks
-        pairs = Pairs(x, y, self.metric, self.diameter, self.threads)
-        network = Network(supply, demand, progress)
-        cap = self._seed(pairs, network, progress)
-        total, longest = float(supply.sum()), 2 * self.diameter
-        reach, lowered = min(cap, longest), False
-        for _ in range(MOST_ROUNDS):
-            if self.scale is None:
-                plan = network.solve(reach)
-            else:
-                cap, plan = balanced_plan(network, total, self.scale, cap, longest)
-                reach = min(cap, longest)
-            high, low, ground = network.potentials()
-            # Shading the potentials makes the proof hold in spite of rounding.
-            high_shade, low_shade = 2 * ROUNDING * np.abs(high), 2 * ROUNDING * np.abs(low)
-            high, low = high - high_shade, low + low_shade
-            arcs, slacks = pairs.tightest(high, low, LATER_ARCS, 0.0)
-            high += slacks
-            earned = float((supply * high).sum() - (demand * low).sum())
-            shade = (supply * high_shade).sum() + (demand * low_shade).sum()
-            converged = bool(-(supply * slacks).sum() <= shade / 8)
-            band = ground - reach / 2, ground + reach / 2
-            solution = Solution(cap, plan, high, low, band, earned, converged)
-            lower, upper = self.bounds(solution)
-            progress.advance(0)
-            if upper - lower <= rtol * lower and (converged or not finish):
-                break
-            if not converged:
-                network.add(arcs)
-            elif self.scale is None and not lowered and 256 * upper < reach * total:
-                # Far groups that trade no mass cost digits, unless a low cap keeps them apart.
-                reach = 16 * upper / total
-            elif plan.stranded and reach < min(cap, longest):
-                reach, lowered = min(16 * reach, cap, longest), True
-            else:
-                break
-        return solution
+    def solve(self, rtol: float) -> Solution:
+        """A solution whose bounds are within ``rtol`` of each other, or the nearest to be had."""
+        rows, (columns, dimension) = len(self.sources.points), self.sinks.points.shape
+        network, cap = self._start(rows * columns * (dimension + 16) <= FEW_PRODUCTS)
+        solution = self._improve(network, cap, rtol)
+        return solution if self.proves(solution, rtol) else self._sharpen(network, solution, rtol)
 
     def bounds(self, solution: Solution) -> tuple[float, float]:
         """What the judge earns and the plan costs. Where the cap is sought, Dudley's bounds."""
         plan = solution.plan
         if self.scale is None:
-            return solution.earned, plan.cost + plan.stranded * min(self.cap, self.diameter)
-        lower = solution.earned / (solution.cap / 2 + self.scale)
+            return solution.earned, plan.cost + plan.stranded * min(self.cap, self.screen.diameter)
+        lower = solution.earned / (solution.potentials.cap / 2 + self.scale)
         return lower, max(plan.cost / self.scale, 2 * plan.stranded)
 
-    def _seed(self, pairs: Pairs, network: Network, progress: Progress) -> float:
-        """Give the network its first arcs, and return the cap to start from."""
-        x, y = self.sources.points, self.sinks.points
-        if len(x) * len(y) <= FEW_PAIRS or len(y) == 1:
-            network.add(pairs.everything())
-            return self.cap if self.scale is None else self.scale
-        coarse = replace(self, sources=self.sources.coarser(), sinks=self.sinks.coarser())
-        guess = coarse.solve(COARSE_RTOL, progress)
-        floor, ceiling = guess.band
-        setting = self.metric, self.diameter, self.threads
-        high = Pairs(x, coarse.sinks.points, *setting).envelope(guess.low, ceiling)
-        low = -Pairs(y, coarse.sources.points, *setting).envelope(-guess.high, -floor)
-        network.add(pairs.tightest(high, low, FIRST_ARCS, np.inf)[0])
-        return guess.cap
+    def proves(self, solution: Solution, rtol: float) -> bool:
+        lower, upper = self.bounds(solution)
+        return abs(upper - lower) <= rtol * lower
+
+    def _pairs(self, sources: Cloud, sinks: Cloud) -> Pairs:
+        return Pairs(sources.points, sinks.points, self.screen, self.threads)
+
+    def _start(self, few: bool) -> tuple[Network, float]:
+        """A network with its first arcs, and the cap to start from."""
+        pairs = self._pairs(self.sources, self.sinks)
+        if few or len(pairs.y) == 1:
+            arcs, cap = pairs.everything(), self.cap if self.scale is None else self.scale
+        else:
+            coarse = replace(self, sources=self.sources.coarser(), sinks=self.sinks.coarser())
+            cap, high, low, floor, ceiling = coarse._guess()
+            high, low = (
+                np.minimum(self._pairs(self.sources, coarse.sinks).rough_high(low), ceiling),
+                np.maximum(self._pairs(coarse.sources, self.sinks).rough_low(high), floor),
+            )
+            arcs = pairs.promising(high, low, FIRST_ARCS)
+        return Network(self.sources.masses, self.sinks.masses, arcs, self.progress), cap
+
+    def _guess(self) -> Potentials:
+        few = len(self.sources.points) * len(self.sinks.points) <= FEW_COARSE_PAIRS
+        network, cap = self._start(few)
+        if few:
+            return self._optimise(network, cap)[0]
+        return self._improve(network, cap, COARSE_RTOL).potentials
+
+    def _optimise(self, network: Network, cap: float) -> tuple[Potentials, Callable[[], Plan]]:
+        """Solve on the arcs so far, at this cap or starting the search from it."""
+        longest, plan = 2 * self.screen.diameter, network.plan
+        if self.scale is None:
+            network.solve(min(cap, longest))
+        else:
+            cap, plan = balance_at_best_cap(network, self.scale, cap, longest)
+        high, low, ground = network.potentials()
+        half = min(cap, longest) / 2
+        return Potentials(cap, high, low, ground - half, ground + half), plan
+
+    def _improve(self, network: Network, cap: float, rtol: float) -> Solution:
+        """Add arcs until none helps or, under a loose ``rtol``, until the bounds are close."""
+        pairs = self._pairs(self.sources, self.sinks)
+        supply, demand = self.sources.masses, self.sinks.masses
+        for _ in range(MOST_ROUNDS):
+            (cap, high, low, *band), plan = self._optimise(network, cap)
+            # Shading the potentials makes the proof hold in spite of rounding.
+            high_shade, low_shade = 2 * ROUNDING * np.abs(high), 2 * ROUNDING * np.abs(low)
+            high, low = high - high_shade, low + low_shade
+            arcs, slacks = pairs.violated(high, low, LATER_ARCS)
+            self.progress.advance(0)
+            shade = _total(supply, high_shade) + _total(demand, low_shade)
+            converged = -_total(supply, slacks) <= shade / 8
+            if converged or rtol > TIGHT:
+                high += slacks
+                earned = _total(supply, high) - _total(demand, low)
+                solution = Solution(plan(), Potentials(cap, high, low, *band), earned, converged)
+                if converged or self.proves(solution, rtol):
+                    return solution
+            network.add(arcs)
+        raise ArithmeticError(f"the transport solver did not converge in {MOST_ROUNDS} rounds")
+
+    def _sharpen(self, network: Network, solution: Solution, rtol: float) -> Solution:
+        """Win back the digits that large potentials cost.
+
+        Groups that are far apart but trade no mass need not differ by their distance. Under a cap
+        just high enough to strand nothing, they do not.
+        """
+        network.recentre()
+        solution = self._improve(network, solution.potentials.cap, rtol)
+        if self.scale is not None:
+            return solution
+        cap = highest = min(self.cap, 2 * self.screen.diameter)
+        while not self.proves(solution, rtol):
+            enough = 16 * self.bounds(solution)[1] / network.total
+            if not 0 < enough < cap / 16:
+                break
+            cap = enough
+            solution = self._improve(network, cap, rtol)
+        while not self.proves(solution, rtol) and solution.plan.stranded and cap < highest:
+            cap = min(16 * cap, highest)
+            solution = self._improve(network, cap, rtol)
+        return solution
+
+
+def _total(masses: Floats, values: Floats) -> float:
+    return float(np.add.reduce(masses * values))  # pairwise, and the same on any number of cores
