@@ -23,7 +23,7 @@ def quadrature(function: Callable[[float], Any], *edges: float) -> float:
 def pair_means(
     kernel: Callable[[Floats], Floats], x: Floats, y: Floats, *, own: bool = True
 ) -> float:
-    """xx + yy - 2 xy from whole matrices of distances, with or without each point's ``own`` pair."""
+    """xx + yy - 2 xy from whole matrices, with or without each point's ``own`` pair."""
     x, y = x.reshape(len(x), -1), y.reshape(len(y), -1)
     within = [kernel(cdist(each, each)) for each in (x, y)]
     xx, yy = (k.mean() if own else k[~np.eye(len(k), dtype=bool)].mean() for k in within)

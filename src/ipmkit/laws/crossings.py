@@ -26,7 +26,7 @@ def turning_points(p: Law, q: Law, panels: Panels) -> Floats:
 
 
 def _near_corners(part: Component) -> Floats:
-    """Points on both sides of each jump, and all the way up to an end where the density is 0 or ∞."""
+    """Points on both sides of each jump, and right up to an end where the density is 0 or ∞."""
     pads = 4 * np.spacing(np.maximum(abs(part.corners), abs(part.loc))) + 1e-300 * part.scale
     points = [part.corners - pads, part.corners + pads]
     for end, inward, (_, exponent) in zip(part.support, (1, -1), part.shape.ends, strict=True):

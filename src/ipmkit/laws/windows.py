@@ -37,7 +37,7 @@ def _best_of(cells: Cells, starts: Floats, width: float, middle: float) -> tuple
     """The start whose window has the largest |area|, and that."""
     cut = cells.cut(np.append(starts, starts + width))
     areas = abs(cut.integral(middle, starts + width) - cut.integral(middle, starts))
-    # Far out in a heavy tail a difference may be all rounding, so the best few are summed afresh.
+    # Far out in a tail a difference may be all rounding, so the best few are summed afresh.
     areas[areas > 2 * width * abs(cells.readings[:2]).max()] = 0
     rivals = starts[np.argsort(areas)[-8:]].tolist()
     area, start = max((abs(cut.steps.area(start, start + width)), start) for start in rivals)
@@ -45,7 +45,7 @@ def _best_of(cells: Cells, starts: Floats, width: float, middle: float) -> tuple
 
 
 def richest(cells: Cells, overhead: float) -> Window:
-    """The best window ends where |gap| equals its rate, so cut there until the rate stops rising."""
+    """The best window ends where |gap| equals its rate, so cut there until that stops rising."""
     rate = 0.0
     for _ in range(MOST_ROUNDS):
         window = cells.steps.richest_window(overhead)

@@ -10,6 +10,7 @@ from ipmkit.laws.accuracy import RELATIVE, ROUNDING, checked, inexact
 from ipmkit.laws.cdfs import components, fitted_cdfs
 from ipmkit.laws.kernels.convolution import Densities, Profile
 from ipmkit.laws.kernels.remainder import split_quadratic
+from ipmkit.laws.tails import has_mean
 from ipmkit.measures.inputs import Measure
 from ipmkit.runtime.types import Floats
 
@@ -75,7 +76,7 @@ class Quadrature:
 
     def _without_cancelling(self, plain: float, plain_gross: float) -> float:
         split = split_quadratic(self.term)
-        if split is None:
+        if split is None or not (has_mean(self.p) and has_mean(self.q)):
             return plain
         found, grosses = self._seen.energies(self._profile(split[1], 0.0))
         centre = components(self.p, self.q)[0].median
