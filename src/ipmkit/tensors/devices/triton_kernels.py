@@ -35,10 +35,80 @@ def _weights(weights, columns, stop, own_stop, UPPER: tl.constexpr):
 
 
 @triton.jit
-def _differences(points, scales, rows, real, columns, stop, k, WIDTH: tl.constexpr):
+def _steps(points, shape, rows, real, columns, stop, k, WIDTH: tl.constexpr):
+    """The pairs' differences in column k. ``shape`` is None where all columns scale alike."""
     a = tl.load(points + rows.to(tl.int64) * WIDTH + k, real, 0.0)
     b = tl.load(points + columns.to(tl.int64) * WIDTH + k, columns < stop, 0.0)
-    return (a[:, None] - b[None, :]) * tl.load(scales + k)
+    steps = a[:, None] - b[None, :]
+    if shape is not None:
+        steps *= tl.load(shape + k)
+    return steps
+
+
+@triton.jit
+def _store_forces(forces, places, real, along, pulls, WIDTH: tl.constexpr):
+    inside = real[:, None] & (along[None, :] < WIDTH)
+    tl.store(forces + places.to(tl.int64)[:, None] * WIDTH + along[None, :], pulls, inside)
+
+
+@triton.jit(do_not_specialize=BY_ROWS)
+def by_differences(
+    points, scale, shape, weights, edges, sums, forces, first_row, row_count, parameters,
+    DROP: tl.constexpr, SLOPE: tl.constexpr, XP: tl.constexpr, REPAIR: tl.constexpr,
+    UPPER: tl.constexpr, FORCES: tl.constexpr, WIDTH: tl.constexpr, CHUNK: tl.constexpr,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+):  # fmt: skip
+    """From each pair's own differences. With REPAIR, only where `by_products` left a NaN."""
+    rows, real, start, stop, own_stop, places = _place(edges, first_row, row_count, UPPER, ROWS)
+    first = tl.program_id(1) * CHUNK
+    along = first + tl.arange(0, CHUNK)
+    slots = sums + places * tl.num_programs(1) + tl.program_id(1)
+    needed = True
+    if REPAIR:
+        found = tl.load(slots, real, 0.0)
+        needed = tl.max((found != found).to(tl.int32), 0) > 0
+    if needed:
+        totals, pulls = tl.zeros((ROWS, COLUMNS), tl.float32), tl.zeros((ROWS, CHUNK), tl.float32)
+        for left in range(start, stop, COLUMNS):
+            columns = left + tl.arange(0, COLUMNS)
+            squared = tl.zeros((ROWS, COLUMNS), tl.float32)
+            for k in tl.range(WIDTH, loop_unroll_factor=min(WIDTH, 8)):
+                steps = _steps(points, shape, rows, real, columns, stop, k, WIDTH)
+                squared += steps * steps
+            squared *= scale * scale
+            masses = _weights(weights, columns, stop, own_stop, UPPER)
+            totals += DROP(XP, squared, *parameters) * masses
+            if FORCES:
+                slopes = SLOPE(XP, squared, *parameters) * masses
+                for k in range(first, tl.minimum(WIDTH, first + CHUNK)):
+                    steps = _steps(points, shape, rows, real, columns, stop, k, WIDTH)
+                    pulls += tl.where(along[None, :] == k, tl.sum(slopes * steps, 1)[:, None], 0.0)
+        tl.store(slots, tl.sum(totals.to(tl.float64), 1), real)
+        if FORCES:
+            _store_forces(forces, places, real, along, pulls * scale, WIDTH)
+
+
+@triton.jit
+def _halves(high, low, rows, real, along, PADDED: tl.constexpr):
+    places = rows.to(tl.int64)[:, None] * PADDED + along[None, :]
+    return tl.load(high + places, real[:, None], 0.0), tl.load(low + places, real[:, None], 0.0)
+
+
+@triton.jit
+def _product(a_high, a_low, b_high, b_low, total):
+    """Three half-precision products recover nearly all of single precision."""
+    return tl.dot(a_high, b_high, tl.dot(a_low, b_high, tl.dot(a_high, b_low, total)))
+
+
+@triton.jit
+def _times_rows(slopes, b_high, b_low):
+    """slopes @ b, with each row of slopes first scaled to fill half precision's range."""
+    size = tl.maximum(tl.max(tl.abs(slopes), 1), 1e-30)[:, None] * 2.0**-14
+    scaled = slopes * (1 / size)
+    high = scaled.to(tl.float16)
+    low = (scaled - high.to(tl.float32)).to(tl.float16)
+    nothing = tl.zeros((slopes.shape[0], b_high.shape[1]), tl.float32)
+    return _product(high, low, b_high, b_low, nothing) * size
 
 
 @triton.jit
@@ -52,85 +122,37 @@ def _curve(step, coefficients, DEGREE: tl.constexpr):
 
 
 @triton.jit(do_not_specialize=BY_ROWS)
-def by_differences(
-    points, scales, weights, edges, sums, forces, first_row, row_count, parameters,
-    DROP: tl.constexpr, SLOPE: tl.constexpr, XP: tl.constexpr, REPAIR: tl.constexpr,
-    UPPER: tl.constexpr, FORCES: tl.constexpr, WIDTH: tl.constexpr, CHUNK: tl.constexpr,
-    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
-    """From each pair's own differences. With REPAIR, only where `by_products` left a NaN."""
-    rows, real, start, stop, own_stop, places = _place(edges, first_row, row_count, UPPER, ROWS)
-    chunk, lanes = tl.program_id(1), tl.arange(0, CHUNK)
-    slots = sums + places * tl.num_programs(1) + chunk
-    needed = True
-    if REPAIR:
-        found = tl.load(slots, real, 0.0)
-        needed = tl.max((found != found).to(tl.int32), 0) > 0
-    if needed:
-        totals, pulls = tl.zeros((ROWS, COLUMNS), tl.float32), tl.zeros((ROWS, CHUNK), tl.float32)
-        for left in range(start, stop, COLUMNS):
-            columns = left + tl.arange(0, COLUMNS)
-            squared = tl.zeros((ROWS, COLUMNS), tl.float32)
-            for k in tl.range(WIDTH, loop_unroll_factor=min(WIDTH, 8)):
-                step = _differences(points, scales, rows, real, columns, stop, k, WIDTH)
-                squared += step * step
-            masses = _weights(weights, columns, stop, own_stop, UPPER)
-            totals += DROP(XP, squared, *parameters) * masses
-            if FORCES:
-                slopes = SLOPE(XP, squared, *parameters) * masses
-                for k in range(chunk * CHUNK, tl.minimum(WIDTH, (chunk + 1) * CHUNK)):
-                    step = _differences(points, scales, rows, real, columns, stop, k, WIDTH)
-                    pull = tl.sum(slopes * step, 1)
-                    pulls += tl.where(lanes[None, :] == k - chunk * CHUNK, pull[:, None], 0.0)
-        tl.store(slots, tl.sum(totals.to(tl.float64), 1), real)
-        if FORCES:
-            along = chunk * CHUNK + lanes[None, :]
-            tl.store(
-                forces + places[:, None] * WIDTH + along, pulls, real[:, None] & (along < WIDTH)
-            )
-
-
-@triton.jit
-def _halves(high, low, rows, real, along, PADDED: tl.constexpr):
-    places = rows.to(tl.int64)[:, None] * PADDED + along[None, :]
-    return tl.load(high + places, real[:, None], 0.0), tl.load(low + places, real[:, None], 0.0)
-
-
-@triton.jit
-def _whole(high, low, rows, real, along, PADDED: tl.constexpr):
-    large, small = _halves(high, low, rows, real, along, PADDED)
-    return large.to(tl.float32) + small.to(tl.float32)
-
-
-@triton.jit(do_not_specialize=BY_ROWS)
 def by_products(
     high, low, norms, pivot, coefficients, weights, edges, sums, forces, first_row, row_count,
-    unit, doubt, floor, least, parameters,
+    unit, doubt, floor, parameters,
     DROP: tl.constexpr, SLOPE: tl.constexpr, XP: tl.constexpr, DEGREE: tl.constexpr,
-    UPPER: tl.constexpr, FORCES: tl.constexpr, WIDTH: tl.constexpr, CHUNK: tl.constexpr,
-    ROWS: tl.constexpr, COLUMNS: tl.constexpr, PADDED: tl.constexpr, DEPTH: tl.constexpr,
+    CHECK: tl.constexpr, UPPER: tl.constexpr, FORCES: tl.constexpr, WIDTH: tl.constexpr,
+    PADDED: tl.constexpr, CHUNK: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ):  # fmt: skip
     """From products on the tensor cores, of centred rows over ``unit`` split into two halves.
 
-    A DEGREE above 0 makes it a polynomial, whose ``norms`` are its leans. A radial kernel's row
-    comes out as NaN where a distance has lost too many digits.
+    A DEGREE above 0 makes it a polynomial, whose ``norms`` are its leans. With CHECK, a row
+    comes out as NaN where one of its distances has lost too many digits.
     """
     rows, real, start, stop, own_stop, places = _place(edges, first_row, row_count, UPPER, ROWS)
-    along = tl.program_id(1) * CHUNK + tl.arange(0, CHUNK)
+    along = tl.arange(0, CHUNK)
+    if PADDED != CHUNK:
+        along += tl.program_id(1) * CHUNK
+    own_high, own_low = _halves(high, low, rows, real, along, PADDED)
     row_norms = tl.load(norms + rows, real, 1.0)[:, None]
     totals, slope_totals = tl.zeros((ROWS,), tl.float64), tl.zeros((ROWS,), tl.float32)
     pulls = tl.zeros((ROWS, CHUNK), tl.float32)
     for left in range(start, stop, COLUMNS):
         columns = left + tl.arange(0, COLUMNS)
         dots = tl.zeros((ROWS, COLUMNS), tl.float32)
-        for k in range(0, PADDED, DEPTH):
-            depth = k + tl.arange(0, DEPTH)
-            a_high, a_low = _halves(high, low, rows, real, depth, PADDED)
+        for k in range(0, PADDED, CHUNK):
+            depth = k + tl.arange(0, CHUNK)
+            if PADDED == CHUNK:
+                a_high, a_low = own_high, own_low
+            else:
+                a_high, a_low = _halves(high, low, rows, real, depth, PADDED)
             b_high, b_low = _halves(high, low, columns, columns < stop, depth, PADDED)
-            # Three half-precision products recover nearly all of single precision.
-            dots = tl.dot(a_high, tl.trans(b_low), dots)
-            dots = tl.dot(a_low, tl.trans(b_high), dots)
-            dots = tl.dot(a_high, tl.trans(b_high), dots)
+            dots = _product(a_high, a_low, tl.trans(b_high), tl.trans(b_low), dots)
         column_norms = tl.load(norms + columns, columns < stop, 1.0)[None, :]
         if DEGREE > 0:
             products = dots * (unit * unit)
@@ -140,29 +162,28 @@ def by_products(
             values += tl.load(coefficients + 1) * products
             slopes += tl.load(coefficients + 1)
         else:
-            both, apart = row_norms + column_norms, rows[:, None] != columns[None, :]
-            squared = tl.maximum(both - dots * (2 * unit * unit), 0.0, tl.PropagateNan.ALL)
-            trusted = tl.maximum(squared, floor) > doubt * both + least
-            values = tl.where(trusted, DROP(XP, squared, *parameters), float("nan"))
-            values = tl.where(apart, values, 0.0)
-            if FORCES:
-                slopes = tl.where(apart, SLOPE(XP, squared, *parameters), 0.0)
+            both = row_norms + column_norms
+            squared = tl.maximum(both + dots * (-2 * unit * unit), 0.0)
+            values, slopes = DROP(XP, squared, *parameters), SLOPE(XP, squared, *parameters)
+            if CHECK:
+                trusted = tl.maximum(squared, floor) > doubt * both + unit * unit
+                apart = rows[:, None] != columns[None, :]
+                values = tl.where(apart, tl.where(trusted, values, float("nan")), 0.0)
+                slopes = tl.where(apart, slopes, 0.0)
         masses = _weights(weights, columns, stop, own_stop, UPPER)
         totals += tl.sum(values * masses, 1).to(tl.float64)
         if FORCES:
             slopes *= masses
             slope_totals += tl.sum(slopes, 1)
-            b = _whole(high, low, columns, columns < stop, along, PADDED)
-            pulls += tl.dot(slopes, b, input_precision="tf32x3")
+            pulls += _times_rows(
+                slopes, *_halves(high, low, columns, columns < stop, along, PADDED)
+            )
     tl.store(sums + places * tl.num_programs(1) + tl.program_id(1), totals, real)
     if FORCES:
         if DEGREE > 0:
-            pulls = pulls * unit + slope_totals[:, None] * tl.load(
-                pivot + along, along < WIDTH, 0.0
-            )
+            anchor = tl.load(pivot + along, along < WIDTH, 0.0)[None, :]
+            pulls = pulls * unit + slope_totals[:, None] * anchor
         else:
-            pulls = (
-                slope_totals[:, None] * _whole(high, low, rows, real, along, PADDED) - pulls
-            ) * unit
-        inside = real[:, None] & (along[None, :] < WIDTH)
-        tl.store(forces + places[:, None] * WIDTH + along[None, :], pulls, inside)
+            own = own_high.to(tl.float32) + own_low.to(tl.float32)
+            pulls = (slope_totals[:, None] * own - pulls) * unit
+        _store_forces(forces, places, real, along, pulls, WIDTH)

@@ -11,7 +11,7 @@ import triton.language as tl
 
 @triton.jit
 def exp(x):
-    return tl.exp(x)
+    return tl.exp2(x * 1.4426950408889634)  # one instruction, where tl.exp also guards subnormals
 
 
 @triton.jit
@@ -33,12 +33,12 @@ def log1p(x):
 @triton.jit
 def expm1(x):
     series = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))
-    return tl.where(tl.abs(x) < 0.25, x + x * x * (1 / 2 + x * (1 / 6 + x * series)), tl.exp(x) - 1)
+    return tl.where(tl.abs(x) < 0.25, x + x * x * (1 / 2 + x * (1 / 6 + x * series)), exp(x) - 1)
 
 
 @triton.jit
 def exp_less_one(x):
-    return tl.exp(x) - 1
+    return exp(x) - 1
 
 
 class Namespace:
@@ -59,7 +59,12 @@ QUICK = Namespace("quick", exp_less_one)
 
 @cache
 def jitted(formula: Callable[..., Any]) -> Any:
-    """A formula as Triton takes it: its interpreter wants the language among the globals."""
-    copy = FunctionType(formula.__code__, {**formula.__globals__, "tl": tl})
+    """A formula as Triton takes it. Its globals, annotations included, must be constants."""
+    constants = {
+        name: tl.constexpr(value)
+        for name, value in formula.__globals__.items()
+        if value is Any or isinstance(value, int | float)
+    }
+    copy = FunctionType(formula.__code__, {**formula.__globals__, **constants, "tl": tl})
     copy.__qualname__ = f"{formula.__module__.rpartition('.')[2]}_{formula.__name__}"
     return triton.jit(copy)
