@@ -11,6 +11,7 @@ import typer
 from ipmkit import __version__
 from ipmkit.cli.compare import compare
 from ipmkit.cli.distance import distance
+from ipmkit.cli.explore import explore
 from ipmkit.cli.verify import verify
 from ipmkit.runtime.text import printable
 
@@ -41,6 +42,7 @@ def _options(
 
 app.command()(compare)
 app.command()(distance)
+app.command()(explore)
 app.command()(verify)
 
 

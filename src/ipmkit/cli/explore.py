@@ -1,0 +1,58 @@
+"""``ipmkit explore``: the interactive page."""
+
+import threading
+import webbrowser
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from ipmkit.cli import reading_options as reading
+
+
+def explore(
+    a: Annotated[str | None, typer.Argument(help="A table to open, shown as P.")] = None,
+    b: Annotated[str | None, typer.Argument(help="Another, shown as Q.")] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    delimiter: reading.Delimiter = None,
+    encoding: reading.Encoding = None,
+    header_line: reading.HeaderLine = None,
+    sheet: reading.Sheet = None,
+    missing: reading.Missing = None,
+) -> None:
+    """See judges at work on a local page, on examples or on two files."""
+    if find_spec("bokeh") is None:
+        raise ImportError(
+            "explore needs the extra 'explore' (Bokeh); "
+            "in ipmkit's source folder, run: pip install '.[explore]'"
+        )
+    if a is not None and b is None:
+        raise ValueError("explore takes two files or none, but was given one")
+    from ipmkit.explorer.server import listen, serve
+
+    def ready(address: str) -> None:
+        print(f"The explorer is at {address}  (Ctrl-C ends it)", flush=True)
+        if browser:
+            # Some browsers return only once they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    with listen(port) as listener:
+        paired = None
+        if a is not None:
+            from ipmkit.tables.columns.pairing import pair_tables
+            from ipmkit.tables.reading.options import ReadOptions
+
+            options = ReadOptions(
+                decimal, date_order, delimiter, encoding, header_line, sheet, missing or ()
+            )
+            paired = pair_tables(a, b, options=options)
+            if not paired.columns:
+                reasons = [f"{each.name} {each.reason}" for each in paired.skipped]
+                reasons += [each.sentence for each in paired.mismatches]
+                raise ValueError("the files have no column to compare: " + "; ".join(reasons[:5]))
+        serve(paired, listener, ready)

@@ -1,0 +1,72 @@
+"""The one page: a header with the checks' verdict, a row of tabs, and the chosen view."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cached_property, partial
+from importlib.resources import files
+from typing import Any
+
+from bokeh.document import Document
+from bokeh.events import DocumentReady
+from bokeh.models import RadioButtonGroup
+
+from ipmkit.explorer import markup
+from ipmkit.explorer.verification import Verdict, verify_apart
+from ipmkit.explorer.view import Live, View, send
+from ipmkit.explorer.views.estimators import Estimators
+from ipmkit.explorer.views.judges import Judges
+from ipmkit.explorer.views.separation import Separation
+from ipmkit.explorer.views.witness import Witness
+from ipmkit.explorer.views.your_data import NoData, YourData
+from ipmkit.explorer.widgets import box, styled, text
+from ipmkit.tables.columns.paired import Paired
+
+TEMPLATE = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+
+
+class Site:
+    """What all open pages share: the files, and one run of the checks."""
+
+    def __init__(self, paired: Paired | None) -> None:
+        views: list[Any] = [Judges, Separation, Witness, Estimators]
+        self.views: dict[str, Callable[[], View[Any]]] = {each.title: each for each in views}
+        self.views[YourData.title] = NoData if paired is None else partial(YourData, paired)
+        self.first = Judges.title if paired is None else YourData.title
+
+    @cached_property
+    def verdict(self) -> "asyncio.Task[Verdict]":
+        return asyncio.create_task(verify_apart())
+
+
+class Page:
+    """One browser tab. A view is built when first chosen, and then keeps its state."""
+
+    def __init__(self, site: Site, document: Document) -> None:
+        self._site, self._document = site, document
+        self._built: dict[str, View[Any]] = {}
+        titles = list(site.views)
+        look = styled("tabs", role="navigation", aria_label="Views")
+        tabs = RadioButtonGroup(labels=titles, active=titles.index(site.first), **look)
+        tabs.on_change("active", lambda attr, old, new: self._show(titles[new]))
+        self._status = text("status", markup.paragraph("Running the checks…"), role="status")
+        self._stage = box("stage", role="main")
+        header = box("header", text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
+        document.title, document.template = "ipmkit explorer", TEMPLATE
+        document.add_root(box("page", header, tabs, self._stage))
+        document.on_event(DocumentReady, lambda event: self._opened())
+        self._show(site.first)
+
+    def _show(self, title: str) -> None:
+        if title not in self._built:
+            self._built[title] = self._site.views[title]()
+            Live(self._built[title], self._document)
+        self._stage.children = [self._built[title].layout]
+
+    def _opened(self) -> None:
+        self._reporting = asyncio.create_task(self._report())
+
+    async def _report(self) -> None:
+        passed, sentence = await self._site.verdict
+        classes = ["status", "passed" if passed else "failed"]
+        shown = {"text": markup.paragraph(sentence), "css_classes": classes}
+        await send(self._document, {self._status: shown})

@@ -1,0 +1,74 @@
+"""Bokeh's server, on loopback and for its own page only."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from bokeh.application import Application
+from bokeh.application.handlers import FunctionHandler
+from bokeh.resources import Resources
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from tornado.httpserver import HTTPServer
+from tornado.httputil import HTTPServerRequest
+from tornado.ioloop import IOLoop
+from tornado.netutil import bind_sockets
+from tornado.web import ErrorHandler
+
+from ipmkit.explorer.page import Page, Site
+from ipmkit.tables.columns.paired import Paired
+
+LOOPBACK = "127.0.0.1"
+
+
+class LocalApplication(BokehTornado):
+    """Answers only under its own name, so that no other site can read the data through a browser."""
+
+    def __init__(self, site: Site, port: int) -> None:
+        self.hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]
+        page = Application(FunctionHandler(lambda document: Page(site, document)))
+        super().__init__({"/": page}, extra_websocket_origins=self.hosts)
+
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
+        own = f"http://{request.host}"
+        if request.host not in self.hosts or request.headers.get("Origin", own) != own:
+            return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
+        return super().find_handler(request, **kwargs)
+
+    def resources(self, absolute_url: str | bool | None = None) -> Resources:
+        """The two scripts that the page uses, from this server whatever Bokeh's settings say."""
+        return Resources(mode="server", root_url="/", components=["bokeh", "bokeh-widgets"])
+
+
+def listen(port: int) -> socket.socket:
+    """A socket on loopback. Port 0 is any free one."""
+    try:
+        [listener] = bind_sockets(port, LOOPBACK)
+    except OSError as error:
+        raise OSError(
+            f"cannot listen on port {port}: {error.strerror}; choose another with --port"
+        ) from None
+    # A frame is many small messages, which must not wait to be sent together.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def serve(paired: Paired | None, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    """Serve the page until Ctrl-C. ``ready`` is given its address."""
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_serve(Site(paired), listener, ready))
+
+
+async def _serve(site: Site, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    application = LocalApplication(site, listener.getsockname()[1])
+    http = HTTPServer(application)
+    http.add_socket(listener)
+    server = BaseServer(IOLoop.current(), application, http)
+    server.start()
+    try:
+        ready(f"http://{application.hosts[0]}/")
+        await asyncio.Event().wait()
+    finally:
+        server.stop()

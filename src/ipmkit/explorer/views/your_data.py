@@ -1,0 +1,179 @@
+"""Every distance that applies to a column of two files, or to two columns, with its judge."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ipmkit.distances.divergences import chi2, hellinger, jensen_shannon, kl
+from ipmkit.distances.dudley import dudley
+from ipmkit.distances.energy import energy
+from ipmkit.distances.kolmogorov import kolmogorov
+from ipmkit.distances.mmd import mmd
+from ipmkit.distances.result import Distance
+from ipmkit.distances.sliced import sliced_wasserstein
+from ipmkit.distances.total_variation import total_variation
+from ipmkit.distances.wasserstein import wasserstein
+from ipmkit.explorer import markup
+from ipmkit.explorer.cards import Card, card_maker
+from ipmkit.explorer.layers import COLOURS, shares_chart
+from ipmkit.explorer.subject import Subject, present_rows, subject_of
+from ipmkit.explorer.view import Frame, State, View, apply
+from ipmkit.explorer.widgets import box, menu, ratio_slider, text
+from ipmkit.measures.cells import tabulate
+from ipmkit.plots.wording import number, title_of
+from ipmkit.runtime.text import printable
+from ipmkit.tables.columns.paired import Column, Paired
+
+NONE = "none"
+BINS = {1: 10, 2: 4}
+"""Pooled-quantile bins to a column, for each dimension in which bins make sense."""
+READING = {
+    1: "The black line is each distance's judge: high where P has more rows than Q.",
+    2: "Each map is a judge: blue where P has more rows, and orange where Q has. "
+    "The dots are up to 200 rows of each.",
+}
+READING_SCORES = "Each chart shows how one distance's judge scores the rows of P and of Q."
+
+
+class Found(NamedTuple):
+    """What stays put while the bandwidth moves, and for numbers the card that does not."""
+
+    fixed: Frame
+    moving: tuple[Subject, Card] | None = None
+
+
+class NoData(View[None]):
+    title = "Your data"
+    advice = (
+        "This view opens on two files of your own. "
+        "Stop the explorer with Ctrl-C, and start it again with their names: "
+        "CSV, Parquet, or anything else that “ipmkit compare” reads."
+    )
+
+    def __init__(self) -> None:
+        super().__init__({}, [text("command", markup.paragraph("ipmkit explore old.csv new.csv"))])
+
+    def frame(self, state: State, study: None) -> Frame:
+        return {}
+
+
+class YourData(View[Found]):
+    title = "Your data"
+    advice = (
+        "Pick a column, and compare where each distance's judge puts its high and low scores. "
+        "Add a second column to map changes that neither shows alone. "
+        "Even two samples of one source lie some way apart; “ipmkit compare” tells that from change."
+    )
+    studied = ("column", "second")
+
+    def __init__(self, paired: Paired) -> None:
+        self.paired = paired
+        self.columns = {str(place): each for place, each in enumerate(paired.columns)}
+        names = {key: printable(each.name, 60) for key, each in self.columns.items()}
+        placed = {key: names[key] for key, each in self.columns.items() if _has_axis(each)}
+        controls = {
+            "column": menu("Column", names),
+            "second": menu("Second column", {NONE: "None", **placed}),
+            "bandwidth": ratio_slider("MMD bandwidth, in medians", 0.2, 5, 1),
+        }
+        self.cards, self.tiles, self.notes = box("cards"), text("tiles"), text("note")
+        keys = [
+            markup.Key(f"{letter}: {printable(side.name)} ({side.rows:,} rows)", colour, "area")
+            for letter, side, colour in zip("PQ", paired.sides, COLOURS, strict=True)
+        ]
+        files = text("files", markup.legend(keys))
+        super().__init__(controls, [files, self.cards, self.tiles, self.notes])
+
+    def study(self, state: State) -> Found:
+        first = self.columns[state["column"]]
+        if first.kind in ("category", "boolean"):
+            return self._labels(first)
+        alone = state["second"] in (NONE, state["column"]) or not _has_axis(first)
+        return self._numbers([first] if alone else [first, self.columns[state["second"]]])
+
+    def frame(self, state: State, study: Found | None) -> Frame:
+        first = self.columns[state["column"]]
+        frame: Frame = {
+            self.controls["second"].input: {"disabled": not _has_axis(first)},
+            self.controls["bandwidth"].input: {"disabled": first.kind in ("category", "boolean")},
+        }
+        # Until the study is in, what belongs to the column before is dimmed.
+        for part, kind in ((self.cards, "cards"), (self.tiles, "tiles"), (self.notes, "note")):
+            frame[part] = {"css_classes": [kind] if study else [kind, "stale"]}
+        if study is None:
+            return frame
+        frame |= {part: frame[part] | new for part, new in study.fixed.items()}
+        if study.moving is None:
+            return frame
+        subject, card = study.moving
+        bandwidth = state["bandwidth"] * subject.median
+        p, q = subject.light
+        result = mmd(p, q, bandwidth=bandwidth)
+        return card.of(result, f"bandwidth {number(bandwidth)}", subject.shortcut) | frame
+
+    def _labels(self, column: Column) -> Found:
+        sides, notes = present_rows(self.paired, [column])
+        p, q = (rows[:, 0] for rows in sides)
+        table = tabulate(p, q)
+        levels = [column.levels[code] for code in table.cells.labels()]
+        name = printable(column.name, 32)
+        chart = shares_chart(title_of("total_variation"), name, levels, table.p, table.q)
+        apply(chart.headed(number(total_variation(p, q).value), "exact"))
+        return Found(self._fixed([chart.card], _divergences(p, q, None, "exact"), notes))
+
+    def _numbers(self, columns: Sequence[Column]) -> Found:
+        subject = subject_of(self.paired, columns)
+        dimension = subject.whole[0].space.dimension
+        new_card = card_maker(subject, columns)
+        cards = [new_card(title_of("mmd"))]
+        for result, setting, shortcut in _distances(subject):
+            cards.append(new_card(title_of(result.name)))
+            apply(cards[-1].of(result, setting, shortcut))
+        tiles = ""
+        if dimension in BINS:
+            p, q = subject.whole
+            tiles = _divergences(p, q, BINS[dimension], _binning(dimension))
+        notes = [READING.get(dimension, READING_SCORES), *subject.notes]
+        fixed = self._fixed([each.chart.card for each in cards], tiles, notes)
+        return Found(fixed, (subject, cards[0]))
+
+    def _fixed(self, cards: list[Any], tiles: str, notes: list[str]) -> Frame:
+        skipped = "; ".join(f"{each.name} ({each.reason})" for each in self.paired.skipped)
+        notes = [*notes, *self.paired.notes, *(each.sentence for each in self.paired.mismatches)]
+        notes.append(skipped and f"Not offered: {skipped}.")
+        return {
+            self.cards: {"children": cards},
+            self.tiles: {"text": tiles},
+            self.notes: {"text": markup.paragraph(*map(printable, notes))},
+        }
+
+
+def _has_axis(column: Column) -> bool:
+    return column.kind in ("number", "date")
+
+
+def _binning(dimension: int) -> str:
+    return "on " + " × ".join([str(BINS[dimension])] * dimension) + " quantile bins"
+
+
+def _distances(subject: Subject) -> list[tuple[Distance, str, str]]:
+    """Each distance but MMD, with its setting and any shortcut. On the line, none needs one."""
+    whole_p, whole_q = subject.whole
+    dimension = whole_p.space.dimension
+    (p, q), shortcut = (subject.whole, "") if dimension == 1 else (subject.light, subject.shortcut)
+    found: list[tuple[Distance, str, str]] = [
+        (energy(p, q), "", shortcut),
+        (wasserstein(p, q), "", shortcut),
+        (dudley(p, q, scale=subject.median), f"scale {number(subject.median)}", shortcut),
+    ]
+    if dimension == 1:
+        found.append((kolmogorov(p, q), "", ""))
+    else:
+        found.append((sliced_wasserstein(p, q, rng=0), "100 random lines", shortcut))
+    if dimension in BINS:
+        found.append((total_variation(whole_p, whole_q, BINS[dimension]), _binning(dimension), ""))
+    return found
+
+
+def _divergences(p: Any, q: Any, bins: int | None, remark: str) -> str:
+    results = (each(p, q, bins) for each in (kl, chi2, jensen_shannon, hellinger))
+    return markup.tiles(*((title_of(each.name), each.value, remark) for each in results))

@@ -1,0 +1,33 @@
+"""A large sample in one or two dimensions, as a few weighted points that lie much as it does."""
+
+import numpy as np
+
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Floats
+
+
+def binned(samples: list[Sample], cuts: int) -> list[Sample]:
+    """Each sample's mean and mass in each cell of one grid, of up to 2 ``cuts`` to a column."""
+    pooled = np.concatenate([each.points for each in samples])
+    grid = [_edges(column, cuts) for column in pooled.T]
+    return [_cell_means(each, grid) for each in samples]
+
+
+def _edges(values: Floats, cuts: int) -> Floats:
+    """Quantiles, which follow the crowd, and even steps, which keep the tails in place."""
+    levels = np.append(np.linspace(0, 1, cuts), [0.001, 0.999])
+    quantiles = np.quantile(values, levels)
+    return np.union1d(quantiles, np.linspace(*quantiles[-2:], cuts))
+
+
+def _cell_means(sample: Sample, grid: list[Floats]) -> Sample:
+    places = [
+        edges.searchsorted(column) for edges, column in zip(grid, sample.points.T, strict=True)
+    ]
+    cells = np.ravel_multi_index(places, [len(edges) + 1 for edges in grid])
+    masses = np.bincount(cells, sample.masses)
+    used = masses > 0
+    sums = [np.bincount(cells, sample.masses * column)[used] for column in sample.points.T]
+    return Sample(
+        np.column_stack(sums) / masses[used, None], masses[used], sample.space, sample.name
+    )
