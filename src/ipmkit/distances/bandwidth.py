@@ -1,5 +1,6 @@
 """Fit a kernel to its data: the bandwidth of radial terms and the anchor of polynomial ones."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -50,8 +51,13 @@ def median_distance(measures: Sequence[Measure], threads: int | None = None) -> 
     masses = np.concatenate([each.masses for each in samples]) if weighted else None
     names = samples[0].space.columns
     # Named columns are taken in sorted order, so that swapping two frames changes nothing.
-    columns: Integers | slice = np.argsort([repr(name) for name in names]) if names else slice(None)
+    columns: Integers | slice = np.argsort([*map(_sort_key, names)]) if names else slice(None)
     return pooled_median(_points(samples), masses, columns, threads)
+
+
+def _sort_key(name: Any) -> str:
+    """Column 2 comes before column 10, so that a numbered frame gives what its array does."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), repr(name)) + repr(name)
 
 
 def _points(measures: Sequence[Measure]) -> list[Floats]:

@@ -1,18 +1,28 @@
 """The energy distance: MMD for the kernel -|x - y|."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ipmkit.distances.bandwidth import energy_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
+from ipmkit.engine.discrepancy import Cloud
+from ipmkit.judges.judge import Judge
+from ipmkit.judges.kernel_witness import KernelWitness
 from ipmkit.judges.piecewise import PiecewiseLinear
 from ipmkit.kernels.distance import NEGATIVE_DISTANCE
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
+from ipmkit.measures.stream import Stream
+from ipmkit.runtime.offload import Remote
 from ipmkit.runtime.types import Distribution
+from ipmkit.streams.door import streamed
+from ipmkit.streams.line import line_integrals
 from ipmkit.tensors.door import loss
 from ipmkit.transport.line_gap import Profile
 from ipmkit.transport.line_sample import SampleGap
@@ -34,7 +44,7 @@ def energy(
     Parameters
     ----------
     p, q
-        Samples, `Discrete` or SciPy distributions.
+        Samples, `Discrete` or SciPy distributions. Dask input and memory maps are read in blocks.
     batched
         The first dimension of both inputs counts separate problems, and each gets a value.
     device
@@ -47,7 +57,7 @@ def energy(
     >>> energy([0, 1], [1, 2]).squared
     1.0
     """
-    measures = as_measures(p, q)
+    measures = as_measures(*streamed(p, q, threads=threads))
     match list(map(tabulated, measures)):
         case [Sample() as first, Sample() as second] if first.space.dimension == 1:
             return _on_the_line(first, second, measures, threads)
@@ -56,12 +66,29 @@ def energy(
 
 def _on_the_line(p: Sample, q: Sample, given: list[Measure], threads: int | None) -> KernelDistance:
     """There the square is twice the integral of (F - G)², which has nothing to cancel."""
-    gap = SampleGap(p.points[:, 0], p.weights, q.points[:, 0], q.weights, threads)
-    squared = 2 * gap.squared_area()
-    xx, yy = gap.p.mean_distance(), gap.q.mean_distance()
+    witness: Callable[[], Judge]
+    if any(isinstance(each.points, Stream) for each in (p, q)):
+        squared, xx, yy = line_integrals(p, q)
+        witness = partial(_streamed_witness, p, q, math.sqrt(squared), threads)
+    else:
+        gap = _sorted(p, q, threads)
+        squared, xx, yy = 2 * gap.squared_area(), gap.p.mean_distance(), gap.q.mean_distance()
+        witness = partial(_line_witness, gap, math.sqrt(squared), p.space)
     means = -xx, -yy, -(squared + xx + yy) / 2
-    witness = partial(_line_witness, gap, math.sqrt(squared), p.space)
     return KernelDistance.of("energy", NEGATIVE_DISTANCE, given, squared, means, witness)
+
+
+def _sorted(p: Sample, q: Sample, threads: int | None) -> SampleGap:
+    x, y = (np.asarray(each.points)[:, 0] for each in (p, q))
+    return SampleGap(x, p.weights, y, q.weights, threads)
+
+
+def _streamed_witness(p: Sample, q: Sample, norm: float, threads: int | None) -> Judge:
+    """The line's own witness has a knot for each row, so rows on a cluster are summed instead."""
+    if not any(isinstance(each.points, Remote) for each in (p, q)):
+        return _line_witness(_sorted(p, q, threads), norm, p.space)
+    clouds = Cloud(p.points, p.masses), Cloud(q.points, q.masses)
+    return KernelWitness(energy_kernel([p, q]), clouds, norm, p.space, threads)
 
 
 def _line_witness(gap: SampleGap, norm: float, space: Space) -> PiecewiseLinear:

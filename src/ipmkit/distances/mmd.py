@@ -8,6 +8,7 @@ from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
 from ipmkit.kernels.kernel import KernelLike
 from ipmkit.measures.inputs import as_measures
 from ipmkit.runtime.types import Distribution
+from ipmkit.streams.door import streamed
 from ipmkit.tensors.door import loss, on_device
 
 
@@ -29,7 +30,7 @@ def mmd(
     Parameters
     ----------
     p, q
-        Samples, `Discrete` or SciPy distributions.
+        Samples, `Discrete` or SciPy distributions. Dask input and memory maps are read in blocks.
     kernel
         A name from ``Kernel.names()``, a `Kernel`, a list of these to add up, or your own
         function of ``(xp, squared)``.
@@ -51,7 +52,7 @@ def mmd(
     >>> result.witness([0, 2]).round(3)
     array([ 0.658, -0.658])
     """
-    measures = as_measures(p, q)
+    measures = as_measures(*streamed(p, q, threads=threads))
     kernels = [resolve_kernel(kernel, bandwidth, measures, threads)]
     return kernel_distances("mmd", kernels, measures, threads)[0]
 

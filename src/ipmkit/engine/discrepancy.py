@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ipmkit.engine.distinct import distinct_rows, merged, pooled_rows
+from ipmkit.engine.distinct import distinct_rows
 from ipmkit.engine.frame import Frame, probe_rows
 from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.runtime.types import Floats
+from ipmkit.measures.stream import Stream
+from ipmkit.runtime.types import Floats, Integers
 
 EPSILON = float(np.finfo(float).eps)
 CANCELLED = 1e-5
@@ -42,7 +43,7 @@ def discrepancies(
     # Far below what sampling alone gives, the samples share rows or float32 noise shows.
     least = max(CANCELLED, frame.single * 0.01 * (1 / len(p.points) + 1 / len(q.points)))
     doubtful = [i for i, each in enumerate(results) if each.squared < least * _size(each.means)]
-    if not doubtful or any(isinstance(cloud.points, np.memmap) for cloud in clouds):
+    if not doubtful:
         return results
     surplus = _without_shared(*clouds)
     if surplus is None and not frame.single:
@@ -75,25 +76,33 @@ def _size(means: tuple[float, float, float]) -> float:
 
 def _without_repeats(cloud: Cloud) -> Cloud:
     """Merge equal rows where a look at a few says that there are many."""
-    if len(cloud.points) < MERGE_FROM_ROWS or isinstance(cloud.points, np.memmap):
+    if len(cloud.points) < MERGE_FROM_ROWS:
         return cloud
     order, starts = distinct_rows([probe_rows(cloud.points, 256)])
     if len(starts) > 0.98 * len(order):
         return cloud
-    return Cloud(*merged([cloud.points], cloud.masses))
+    order, starts = distinct_rows([cloud.points])
+    return _some_rows(cloud.points, order[starts], np.add.reduceat(cloud.masses[order], starts))
 
 
 def _without_shared(p: Cloud, q: Cloud) -> tuple[Cloud, Cloud] | None:
     """What is left of each side once mass at the same point has cancelled; None if none does."""
-    samples = [p.points, q.points]
-    order, starts = distinct_rows(samples)
+    order, starts = distinct_rows([p.points, q.points])
     signed = np.concatenate([p.masses, -q.masses])[order]
     net, gross = np.add.reduceat(signed, starts), np.add.reduceat(np.abs(signed), starts)
     if np.array_equal(np.abs(net), gross):
         return None
-    rounding = 2 * EPSILON * gross
-    more, less = (
-        Cloud(pooled_rows(samples, order[starts[side]]), np.abs(net[side]))
-        for side in (net > rounding, net < -rounding)
+    more, less = net > 2 * EPSILON * gross, net < -2 * EPSILON * gross
+    in_p, in_q = np.minimum.reduceat(order, starts), np.maximum.reduceat(order, starts)
+    return (
+        _some_rows(p.points, in_p[more], net[more]),
+        _some_rows(q.points, in_q[less] - len(p.points), -net[less]),
     )
-    return more, less
+
+
+def _some_rows(points: Floats | Stream, rows: Integers, masses: Floats) -> Cloud:
+    """Those of a stream stay where they are."""
+    if not isinstance(points, Stream):
+        return Cloud(points[rows], masses)
+    rising = rows.argsort()
+    return Cloud(cast(Floats, points.select(rows[rising])), masses[rising])

@@ -5,11 +5,12 @@ survives a shift or a change of units, so the subsample does too.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from ipmkit.engine.plan import cuts
+from ipmkit.measures.stream import per_row
 from ipmkit.runtime.types import Floats, Integers
 
 CELLS_PER_PASS = 2**16
@@ -40,14 +41,15 @@ def _fingerprints(points: Floats) -> Integers:
 def _by_blocks(
     key: Callable[[Floats], Floats | Integers], samples: Sequence[Floats], columns: Integers | slice
 ) -> Floats | Integers:
-    step = max(1, CELLS_PER_PASS // samples[0].shape[1])
-    return np.concatenate(
-        [
-            key(np.ascontiguousarray(points[part][:, columns], dtype=float))
-            for points in samples
-            for part in cuts(len(points), step)
-        ]
-    )
+    return np.concatenate([per_row(partial(_keys, key, columns), points) for points in samples])
+
+
+def _keys(
+    key: Callable[[Floats], Floats | Integers], columns: Integers | slice, points: Floats
+) -> Floats | Integers:
+    parts = cuts(len(points), max(1, CELLS_PER_PASS // points.shape[1]))
+    keys = [key(np.ascontiguousarray(points[part][:, columns], dtype=float)) for part in parts]
+    return np.concatenate(keys or [np.empty(0)])
 
 
 def distinct_rows(
@@ -79,12 +81,6 @@ def pooled_rows(samples: Sequence[Floats], rows: Integers) -> Floats:
         picked[here] = points[rows[here] - start]
         start += len(points)
     return picked
-
-
-def merged(samples: Sequence[Floats], weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct rows, each with the sum of its weights."""
-    order, starts = distinct_rows(samples)
-    return pooled_rows(samples, order[starts]), np.add.reduceat(weights[order], starts)
 
 
 def spaced_picks(masses: Floats, count: int) -> tuple[Integers, Floats]:

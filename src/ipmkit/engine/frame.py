@@ -19,6 +19,8 @@ class Frame:
     """Those rows less the centre."""
     single: bool
     """Whether every input is in single precision."""
+    pairs: int = 0
+    """How many pairs the whole job has, where one call sums only a part of it."""
 
     @classmethod
     def around(cls, *samples: Floats) -> "Frame":

@@ -4,6 +4,7 @@ Every sum is of k(x, y) - base(x) - base(y); see `Kernel.base`. No statistic dep
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ipmkit.engine.sweep import Region, Task, count_pairs, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.measures.stream import Stream, per_row
 from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats, Integers
@@ -31,8 +33,7 @@ def pair_sums(
 ) -> Floats:
     """For each kernel, the matrix of weighted sums over all pairs from two of the samples."""
     if len(kernels) == 1 and (linear := linear_term(kernels[0])):
-        means = np.array([_moment(linear, *each) for each in zip(samples, weights, strict=True)])
-        return require_finite(linear.weight * linear.scale * (means @ means.T)[None])
+        return linear_pair_sums(linear, samples, weights)
     if sum(map(len, samples)) <= ONE_TILE_ROWS:
         return require_finite(_one_tile_sums(kernels, samples, weights, frame))
     # In this order each region shares a prepared sample with the one before it.
@@ -86,13 +87,9 @@ def row_sums(
     frame: Frame | None = None,
 ) -> Floats:
     """K(a, b) @ weights, for a vector or a matrix. With no ``b``, K(a, a) at half the cost."""
-    sums = np.zeros((len(a), *weights.shape[1:]))
     if linear := linear_term(kernel):
-        moment = linear.weight * linear.scale * _moment(linear, a if b is None else b, weights)
-        with single_threaded_blas():
-            for part in cuts(len(a), max(1, BLOCK_CELLS // 16 // a.shape[1])):
-                sums[part] = (a[part] - linear.anchor) @ moment
-        return require_finite(sums)
+        return linear_row_sums(linear, a, a if b is None else b, weights)
+    sums = np.zeros((len(a), *weights.shape[1:]))
 
     def reduce(task: Task) -> list[tuple[slice, Floats]]:
         rows = task.rows
@@ -184,8 +181,30 @@ def linear_term(kernel: Kernel) -> Polynomial | None:
     return term if isinstance(term, Polynomial) and term.degree == 1 and not others else None
 
 
-def _moment(term: Polynomial, points: Floats, weights: Floats) -> Floats:
+def linear_pair_sums(
+    term: Polynomial, samples: Sequence[Floats], weights: Sequence[Floats]
+) -> Floats:
+    means = np.array([_moment(term, *each) for each in zip(samples, weights, strict=True)])
+    return require_finite(term.weight * term.scale * (means @ means.T)[None])
+
+
+def linear_row_sums(term: Polynomial, a: Floats, b: Floats, weights: Floats) -> Floats:
+    moment = term.weight * term.scale * _moment(term, b, weights)
+    return require_finite(per_row(partial(_along, term, moment), a))
+
+
+def _along(term: Polynomial, moment: Floats, points: Floats) -> Floats:
+    sums = np.zeros((len(points), *moment.shape[1:]))
+    with single_threaded_blas():
+        for part in cuts(len(points), max(1, BLOCK_CELLS // 16 // points.shape[1])):
+            sums[part] = (points[part] - term.anchor) @ moment
+    return sums
+
+
+def _moment(term: Polynomial, points: Floats | Stream, weights: Floats) -> Floats:
     """The weighted sum of the points around the anchor."""
+    if isinstance(points, Stream):
+        return np.asarray(sum(points.map(partial(_moment, term), weights)))
     with single_threaded_blas():
         parts = cuts(len(points), max(1, BLOCK_CELLS // 128 // points.shape[1]))
         moment: Floats = np.sum([(points[p] - term.anchor).T @ weights[p] for p in parts], axis=0)

@@ -27,7 +27,7 @@ class Tiles:
     """
 
     def __init__(self, kernels: Sequence[Kernel], frame: Frame, pairs: int) -> None:
-        compile_loops = pairs >= COMPILE_FROM_PAIRS
+        compile_loops = max(pairs, frame.pairs) >= COMPILE_FROM_PAIRS
         self.loops = (
             importlib.import_module("ipmkit.engine.compiled_loops")
             if compile_loops

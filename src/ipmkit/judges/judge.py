@@ -8,6 +8,7 @@ import numpy as np
 from ipmkit.measures.space import Space
 from ipmkit.measures.tensors import scores_like
 from ipmkit.runtime.types import Floats
+from ipmkit.streams.door import can_stream, score_stream
 
 
 class Judge(ABC):
@@ -24,7 +25,14 @@ class Judge(ABC):
         """Coordinates on the line where the score jumps or bends, to guide quadrature."""
         return np.empty(0)
 
+    @property
+    def holds_stream(self) -> bool:
+        """Whether scoring reads a large sample, which must not travel with the judge."""
+        return False
+
     def __call__(self, points: Any) -> Any:
+        if can_stream(points, self.space.dimension):
+            return score_stream(points, self.space, self.score, self.holds_stream)
         encoded, shape = self.space.encode(points)
         scores = self.score(encoded) if len(encoded) else np.empty(0)
         return scores_like(points, scores.reshape(shape)[()])

@@ -12,6 +12,7 @@ from ipmkit.judges.judge import Judge
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.measures.space import Space
+from ipmkit.measures.stream import Stream
 from ipmkit.runtime.types import Floats
 
 
@@ -34,6 +35,10 @@ class KernelWitness(Judge):
         )
         scores: Floats = (more - less + self._constant) / self.norm
         return scores
+
+    @property
+    def holds_stream(self) -> bool:
+        return self.norm != 0 and any(isinstance(cloud.points, Stream) for cloud in self.clouds)
 
     @cached_property
     def _constant(self) -> float:

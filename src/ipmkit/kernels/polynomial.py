@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.kernels.formula import Array
+from ipmkit.measures.stream import Stream, per_row
 from ipmkit.runtime.types import Floats
 
 
@@ -41,8 +42,10 @@ class Polynomial:
             for power in range(self.degree + 1)
         ]
 
-    def lean(self, points: Floats) -> Floats:
+    def lean(self, points: Floats | Stream) -> Floats:
         """scale (x - c)·c for each point."""
+        if isinstance(points, Stream):
+            return per_row(self.lean, points)
         direction = self.scale * self.pivot
         return np.concatenate(
             [np.einsum("ij,j->i", rows, direction) for rows in self._centred(points)]
@@ -57,7 +60,9 @@ class Polynomial:
     def base(self, points: Floats) -> Floats:
         return self.coefficients[0] / 2 + self.rise(points)
 
-    def diagonal(self, points: Floats) -> Floats:
+    def diagonal(self, points: Floats | Stream) -> Floats:
+        if isinstance(points, Stream):
+            return per_row(self.diagonal, points)
         norms = [np.einsum("ij,ij->i", rows, rows) for rows in self._centred(points)]
         products, lean = self.scale * np.concatenate(norms), self.lean(points)
         values: Floats = around_anchor(products, lean, lean, self.coefficients)

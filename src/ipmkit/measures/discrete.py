@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.measures.numbers import numeric_array, refuse_lazy
+from ipmkit.measures.lazy import refuse_lazy
+from ipmkit.measures.numbers import numeric_array
 from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.types import Floats
 

@@ -9,7 +9,7 @@ import numpy as np
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.grouping import Column, coded, counted, objects
 from ipmkit.measures.law import Law, is_law
-from ipmkit.measures.numbers import is_frame, numeric_array, refuse_lazy
+from ipmkit.measures.numbers import is_frame, numeric_array
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.types import Distribution, Floats, Integers
@@ -168,7 +168,6 @@ def _read(data: Distribution, name: str) -> Labels:
         )
     if isinstance(data, Law) or is_law(data):
         raise TypeError(f"{name} is a named distribution, which cannot be compared with labels")
-    refuse_lazy(data, name)
     data = on_host(data, name)
     if is_frame(data) or _is_series_of_labels(data):
         import narwhals

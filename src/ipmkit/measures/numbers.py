@@ -1,11 +1,12 @@
 """Arrays, lists and data frames as rows of finite numbers."""
 
-from dataclasses import dataclass, field
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.tensors import DeviceRows, is_tensor, on_host
 from ipmkit.runtime.types import Floats, Integers
 
@@ -38,7 +39,9 @@ class Numbers:
         position = {column: j for j, column in enumerate(self.columns)}
         order = [position[column] for column in columns]
         huge = {new: self.huge[old] for new, old in enumerate(order) if old in self.huge}
-        return Numbers(self.name, self.values[:, order], columns, huge)
+        return replace(
+            self, values=self.values[:, order], columns=columns, huge=huge, borrowed=False
+        )
 
     def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
         """A copy, measured from ``origin``. A memory map or tensor of that type is used as it is."""
@@ -55,38 +58,46 @@ class Numbers:
         return points
 
 
+class Fault(NamedTuple):
+    """The rows that hold NaN, or those that hold infinity."""
+
+    found: str
+    rows: int
+    first: int
+
+
 def read_numbers(data: Any, name: str) -> Numbers:
     """Check that ``data`` is n finite points in d dimensions. It may have no rows."""
-    refuse_lazy(data, name)
+    if isinstance(data, Numbers):
+        return data
     if isinstance(data, DeviceRows):  # already checked where it lies
         return Numbers(name, cast(Floats, data), borrowed=True)
-    if is_frame(data):
-        numbers = _read_frame(data, name)
-    else:
-        values = numeric_array(data, name)
-        if values.ndim not in (1, 2):
-            raise ValueError(
-                f"{name} has shape {values.shape}; a sample is (n,) or (n, d), one row a point"
-            )
-        values = values[:, None] if values.ndim == 1 else values
-        huge = dict(enumerate(values.T)) if _is_huge(values) else {}
-        numbers = Numbers(name, values, None, huge, is_tensor(data) and values.flags.c_contiguous)
-    if numbers.values.shape[1] == 0:
-        raise ValueError(f"{name} is empty: it has no columns")
-    _require_finite(numbers.values, name)
+    numbers = unchecked_numbers(data, name)
+    refuse_faults(find_faults(numbers.values), name, len(numbers.values))
     return numbers
+
+
+def unchecked_numbers(data: Any, name: str) -> Numbers:
+    """As `read_numbers`, short of the search for NaN and infinity."""
+    refuse_lazy(data, name)
+    if is_frame(data):
+        return _read_frame(data, name)
+    values = numeric_array(data, name)
+    require_table(values.shape, name)
+    values = values[:, None] if values.ndim == 1 else values
+    huge = dict(enumerate(values.T)) if _is_huge(values) else {}
+    return Numbers(name, values, None, huge, is_tensor(data) and values.flags.c_contiguous)
+
+
+def require_table(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{name} has shape {shape}; a sample is (n,) or (n, d), one row a point")
+    if shape[1:] == (0,):
+        raise ValueError(f"{name} is empty: it has no columns")
 
 
 def is_frame(data: Any) -> bool:
     return hasattr(type(data), "columns")
-
-
-def refuse_lazy(data: Any, name: str) -> None:
-    if hasattr(type(data), "__dask_graph__"):
-        raise TypeError(
-            f"{name} is a Dask collection, which only mmd, energy, their witnesses and "
-            "two_sample_test take; call .compute() on it if it fits in memory"
-        )
 
 
 def numeric_array(data: Any, name: str) -> NDArray[Any]:
@@ -166,17 +177,26 @@ def _is_huge(values: NDArray[Any]) -> bool:
     )
 
 
-def _require_finite(values: NDArray[Any], name: str) -> None:
+def find_faults(values: NDArray[Any]) -> list[Fault]:
     if values.dtype.kind != "f":
-        return
+        return []
     step = max(1, CELLS_PER_SCAN // values.shape[1])
     blocks = [values[start : start + step] for start in range(0, len(values), step)]
     if all(np.isfinite(block).all() for block in blocks):
-        return
+        return []
+    faults = []
     for found, test in (("NaN", np.isnan), ("infinity", np.isinf)):
         rows = np.flatnonzero(np.concatenate([test(block).any(axis=1) for block in blocks]))
-        if len(rows):
-            raise ValueError(
-                f"{name} has {found} in {len(rows)} of {len(values)} rows "
-                f"(first: row {rows[0]}); drop or fill them"
-            )
+        faults += [Fault(found, len(rows), int(rows[0]))] if len(rows) else []
+    return faults
+
+
+def refuse_faults(faults: list[Fault], name: str, rows: int) -> None:
+    """Name the first kind of fault among those of one or more runs of rows, given in order."""
+    if faults:
+        found = min(fault.found for fault in faults)
+        alike = [fault for fault in faults if fault.found == found]
+        raise ValueError(
+            f"{name} has {found} in {sum(fault.rows for fault in alike)} of {rows} rows "
+            f"(first: row {alike[0].first}); drop or fill them"
+        )

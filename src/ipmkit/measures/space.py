@@ -29,14 +29,17 @@ class Space:
                 shape, points = points.shape[:-1], points.reshape(-1, points.shape[-1])
             else:
                 points = points.reshape(-1, 1 if points.size else self.dimension)
-        numbers = read_numbers(points, "points").matched(self.columns, "the data")
+        encoded = self.coordinates(read_numbers(points, "points"))
+        return encoded, (len(encoded),) if shape is None else shape
+
+    def coordinates(self, numbers: Numbers) -> Floats:
+        numbers = numbers.matched(self.columns, "the data")
         if numbers.values.shape[1] != self.dimension:
             raise ValueError(
                 f"points have dimension {numbers.values.shape[1]} "
                 f"but the data has dimension {self.dimension}"
             )
-        encoded = numbers.floats(self.precision([numbers]), self.origin)
-        return encoded, (len(encoded),) if shape is None else shape
+        return numbers.floats(self.precision([numbers]), self.origin)
 
     def decode(self, points: Floats) -> Floats:
         """Coordinates as the user's own numbers, as near as floats come."""

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
+from ipmkit.measures.lazy import refuse_lazy
+
 
 def is_tensor(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
@@ -23,6 +25,7 @@ def stacked(data: Any) -> Any:
 
 def on_host(data: Any, name: str = "the input") -> Any:
     """A tensor's numbers in NumPy, sharing its memory where they can; anything else as it is."""
+    refuse_lazy(data, name)  # NumPy, which comes next, would collect it
     data = stacked(data)
     if not is_tensor(data):
         return data

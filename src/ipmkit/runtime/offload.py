@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
@@ -13,15 +13,30 @@ Substitutes: TypeAlias = Mapping[str, Callable[..., Any]]
 _substitutes: ContextVar[Substitutes | None] = ContextVar("substitutes", default=None)
 
 
+class Remote:
+    """Rows that lie elsewhere, such as on a cluster, and bring substitutes of their own."""
+
+    substitutes: ClassVar[Substitutes]
+
+
 def replaceable(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
-    """Inside `offloaded`, a call goes to the substitute of the same name, if there is one."""
+    """Inside `offloaded`, or on `Remote` rows, a call goes to any substitute of the same name."""
 
     @wraps(function)
     def call(*args: Arguments.args, **options: Arguments.kwargs) -> Outcome:
-        chosen: Callable[..., Outcome] = (_substitutes.get() or {}).get(function.__name__, function)
+        substitutes = _brought(args) or _substitutes.get() or {}
+        chosen: Callable[..., Outcome] = substitutes.get(function.__name__, function)
         return chosen(*args, **options)
 
     return call
+
+
+def _brought(arguments: tuple[Any, ...]) -> Substitutes | None:
+    for given in arguments:
+        for each in given if type(given) in (list, tuple) else (given,):
+            if isinstance(each, Remote):
+                return each.substitutes
+    return None
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipmkit.measures.numbers import refuse_lazy
+from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.runtime.types import Booleans
 from ipmkit.tables.reading.table import Cells, Opaque, Table, Text, Typed, column_names
 

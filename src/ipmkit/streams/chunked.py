@@ -1,0 +1,167 @@
+"""A Dask array or frame as a stream. Its chunks are read, and worked on, by Dask's tasks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, pairwise
+from typing import Any, ClassVar, cast
+
+import dask.array
+import numpy as np
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+
+from ipmkit.engine.plan import cuts
+from ipmkit.measures.lazy import lazy_refusal
+from ipmkit.measures.numbers import Numbers, require_table
+from ipmkit.measures.stream import Outcome, Rows, Stream
+from ipmkit.runtime.offload import Remote, Substitutes
+from ipmkit.runtime.progress import Progress
+from ipmkit.runtime.types import Floats, Integers
+from ipmkit.streams import pairs
+from ipmkit.streams.scheduling import added, run, task
+from ipmkit.streams.survey import surveyed, take_census
+
+TASK_CELLS = 2**23
+TASK_ROWS = 2**19
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chunked(Stream, Remote):
+    substitutes: ClassVar[Substitutes] = pairs.SUBSTITUTES
+
+    name: str
+    chunks: list[Delayed]
+    edges: Integers
+    """Chunk i holds the source's rows from ``edges[i]`` up to ``edges[i + 1]``."""
+    _probes: dict[range, Floats] = field(default_factory=dict, init=False)
+
+    def __getitem__(self, rows: Rows) -> Floats:
+        if not isinstance(rows, slice):
+            rising, place = np.unique(rows, return_inverse=True)
+            return self._fetched(rising)[place]
+        span = range(len(self))[rows]
+        if span.step == 1 or span not in self._probes:
+            picked = self[np.array(span, int)]
+            # The same few spaced rows are asked for again and again, and cost a pass each time.
+            return picked if span.step == 1 else self._probes.setdefault(span, picked)
+        return self._probes[span]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        raise lazy_refusal(self.name)
+
+    def map(self, function: Callable[..., Outcome], *beside: Any) -> list[Outcome]:
+        tasks = [
+            task("map", partial(_call, function, [each[part] for each in beside]), self.block(part))
+            for part in cuts(len(self), self._task_rows)
+        ]
+        return _run(tasks, tasks, f"Reading {self.name}", self.threads)
+
+    def total(self, function: Callable[..., Floats], beside: Any, parts: Sequence[slice]) -> Floats:
+        """The sum of ``function(points[part], beside[part])`` over consecutive parts."""
+        tasks = []
+        for _, group in groupby(parts, lambda part: part.start // self._task_rows):
+            own = list(group)
+            span = slice(own[0].start, own[-1].stop)
+            edges = np.array([span.start, *(part.stop for part in own)]) - span.start
+            add_up = partial(_total, function, beside[span], edges)
+            tasks.append(task("total", add_up, self.block(span)))
+        return cast(Floats, _run([added(tasks)], tasks, f"Reading {self.name}", self.threads)[0])
+
+    def lazily(self, score: Callable[[Floats], Floats]) -> Any:
+        """A Dask array of one score for each row."""
+        return dask.array.concatenate(
+            [
+                dask.array.from_delayed(
+                    task("score", score, self.block(part)), (part.stop - part.start,), float
+                )
+                for part in cuts(len(self), self._task_rows)
+            ]
+        )
+
+    def like(self, scores: Floats) -> Any:
+        """Scores that are already known, in the form that `lazily` gives."""
+        return dask.array.from_array(scores, chunks=self._task_rows)
+
+    def block(self, part: slice) -> Delayed:
+        """The task that gives a run of rows, however the source is chunked."""
+        pieces = self._pieces(self.in_source(part))
+        return pieces[0] if len(pieces) == 1 else task("join", np.concatenate, pieces)
+
+    @property
+    def _task_rows(self) -> int:
+        return min(TASK_ROWS, max(1, TASK_CELLS // self.shape[1]))
+
+    def _fetched(self, rising: Integers) -> Floats:
+        pieces = self._pieces(self.in_source(rising))
+        none = np.empty((0, self.shape[1]), self.dtype)
+        return np.concatenate([none, *_run(pieces, pieces, f"Reading {self.name}", self.threads)])
+
+    def _pieces(self, rows: Rows) -> list[Delayed]:
+        """One task for each chunk that holds some of the source's ``rows``, which rise."""
+        if isinstance(rows, slice):
+            bounds = self.edges.clip(rows.start, rows.stop)
+        else:
+            bounds = rows.searchsorted(self.edges)
+        pieces = []
+        for i in np.flatnonzero(np.diff(bounds)):
+            start, low, high = self.edges[i], bounds[i], bounds[i + 1]
+            own = (
+                slice(low - start, high - start)
+                if isinstance(rows, slice)
+                else rows[low:high] - start
+            )
+            read = partial(_read, self.read, self.name, self.edges[i + 1] - start, own)
+            pieces.append(task("read", read, self.chunks[i]))
+        return pieces
+
+
+def survey_collection(data: Any, name: str, threads: int | None) -> Numbers:
+    """One pass, which learns the chunks' lengths as it checks them."""
+    chunks = _row_chunks(data, name)
+    tasks = [task("survey", partial(take_census, name), chunk) for chunk in chunks]
+    found = _run(tasks, tasks, f"Checking {name}", threads)
+    edges = np.cumsum([0, *(sum(each.rows for each in runs) for runs in found)])
+    make_stream = partial(Chunked, threads=threads, name=name, chunks=chunks, edges=edges)
+    return surveyed(name, (each for runs in found for each in runs), make_stream)
+
+
+def _row_chunks(data: Any, name: str) -> list[Delayed]:
+    if isinstance(data, dask.array.Array):
+        require_table(data.shape, name)
+        if data.ndim == 2 and data.numblocks[1] > 1:
+            # Joining tall columns as they are could make one chunk of the whole sample.
+            known = not np.isnan(data.shape[0]) and data.dtype != object
+            data = data.rechunk({0: "auto" if known else None, 1: -1})
+        return list(data.to_delayed().ravel())
+    if not hasattr(data, "map_partitions") or not hasattr(data, "index"):
+        raise TypeError(
+            f"{name} is a lazy {type(data).__name__}; pass a Dask array, series or data frame"
+        )
+    return list(data.to_delayed())
+
+
+def _run(
+    outputs: Sequence[Delayed], steps: Sequence[Delayed], label: str, threads: int | None
+) -> list[Any]:
+    with Progress(label, len(steps)) as progress:
+        return run(outputs, steps, progress, threads)
+
+
+def _read(
+    read: Callable[[Any, Rows], Floats], name: str, length: int, rows: Rows, chunk: Any
+) -> Floats:
+    if len(chunk) != length:
+        raise ValueError(
+            f"a chunk of {name} had {length} rows and now has {len(chunk)}; "
+            f"it must give the same rows each time it is computed, so call .persist() on it"
+        )
+    return read(chunk, rows)
+
+
+def _call(function: Callable[..., Outcome], beside: Sequence[Any], points: Floats) -> Outcome:
+    return function(points, *beside)
+
+
+def _total(function: Callable[..., Floats], beside: Any, edges: Integers, points: Floats) -> Any:
+    return sum(function(points[low:high], beside[low:high]) for low, high in pairwise(edges))

@@ -1,0 +1,41 @@
+"""A memory map of any type and layout, converted a block at a time."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipmkit.engine.plan import cuts
+from ipmkit.measures.numbers import Numbers
+from ipmkit.measures.stream import Outcome, Rows, Stream
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Floats
+from ipmkit.streams.survey import surveyed, take_census
+
+BLOCK_CELLS = 2**18
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mapped(Stream):
+    source: NDArray[Any]
+
+    def __getitem__(self, rows: Rows) -> Floats:
+        return self.read(self.source, self.in_source(rows))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def map(self, function: Callable[..., Outcome], *beside: Any) -> Iterable[Outcome]:
+        def run(part: slice) -> Outcome:
+            return function(self[part], *(each[part] for each in beside))
+
+        parts = cuts(len(self), max(1, BLOCK_CELLS // self.shape[1]))
+        return in_order(run, parts, self.threads, label="Reading the rows")
+
+
+def survey_map(source: NDArray[Any], name: str, threads: int | None) -> Numbers:
+    make_stream = partial(Mapped, threads=threads, source=source)
+    return surveyed(name, take_census(name, source), make_stream)
