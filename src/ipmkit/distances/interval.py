@@ -20,8 +20,9 @@ from ipmkit.runtime.types import Floats
 
 SECOND_ORDER_ROWS = 512
 FEWEST_ROWS = 4
-SPENT = 0.6
-"""The share of allowed misses given to the t approximation. The rest covers its skew."""
+TAIL_SHARES = np.array([0.15, 0.4])
+"""Of the allowed misses, for the low and the high end. The estimate is skewed upward, so the
+t approximation misses more often than it says at the low end."""
 
 
 def interval(
@@ -30,7 +31,7 @@ def interval(
     """``(low, high)`` around the unbiased ``estimate``, given the witness of unit norm."""
     from scipy.special import stdtrit
 
-    level = 1 - SPENT * (1 - probability(confidence, "confidence")) / 2
+    levels = 1 - TAIL_SHARES * (1 - probability(confidence, "confidence"))
     for sample in samples:
         if len(sample) < FEWEST_ROWS:
             raise ValueError(
@@ -42,11 +43,11 @@ def interval(
     reach = max(each.max() for each in scores) - min(each.min() for each in scores)
     growth = 4 * sum((each.var(ddof=1) + (reach / len(each)) ** 2) / len(each) for each in scores)
     floor = _second_order_deviation(kernel, *samples)
-    z = float(stdtrit(min(map(len, samples)) - 1, level))
+    z = stdtrit(min(map(len, samples)) - 1, levels)
     # The roots of (estimate - θ)² = z² (floor² + growth θ).
     seen, lean = max(estimate, 0.0), z * z * growth / 2
-    half = math.hypot(z * floor, math.sqrt(lean) * math.sqrt(lean + 2 * seen))
-    return float(max(estimate + lean - half, 0.0)), float(seen + lean + half)
+    half = np.hypot(z * floor, np.sqrt(lean) * np.sqrt(lean + 2 * seen))
+    return float(max(estimate + lean[0] - half[0], 0.0)), float(seen + lean[1] + half[1])
 
 
 def _second_order_deviation(kernel: Kernel, x: Sample, y: Sample) -> float:
