@@ -22,7 +22,7 @@ NOTEBOOK_COLUMNS = 30
 
 
 def page(result: Comparison) -> str:
-    """Pictures take a twentieth of a second each, so past a hundred only changed columns get one."""
+    """Drawing is slow, so past a hundred columns only those that changed get a picture."""
     changed = sum(column.changed for column in result.columns)
     return _render("page.html", result, len(result.columns), max(changed, PAGE_PICTURES))
 

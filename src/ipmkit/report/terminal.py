@@ -29,7 +29,9 @@ def summary(result: Comparison) -> RenderableType:
     sides = Table.grid(padding=(0, 2))
     for key, name in result.names.items():
         sides.add_row(
-            _text(key, "dim"), Text(counted(result.rows[key], "row"), justify="right"), _text(name)
+            _text(key, "dim"),
+            Text(counted(result.rows[key], "row"), justify="right"),
+            _text(name * (name != key)),
         )
     parts = [
         Group(
@@ -91,7 +93,7 @@ def _cells(finding: ColumnFinding | JointFinding, result: Comparison) -> tuple[s
     if isinstance(finding, JointFinding):
         return "(all together)", "", *figures, "", "", status(finding, result)
     details = distance_text(finding), missing_text(finding), status(finding, result)
-    return printable(finding.name, 200), finding.kind, *figures, *details
+    return printable(finding.name, 60), finding.kind, *figures, *details
 
 
 def _line(cells: tuple[str, ...], widths: list[int], style: str) -> RenderableType:
@@ -109,11 +111,12 @@ def _rows(result: Comparison) -> list[RenderableType]:
         return []
     first = result.changed_rows[0]
     names = list(first.values)[:4]
+    width = 70 // max(len(names), 1) - 2
     table = Table.grid(padding=(0, 2))
-    table.add_row(*(_text(each, "dim", 16) for each in (first.unit, *names)))
+    table.add_row(*(_text(each, "dim", width) for each in (first.unit, *names)))
     for row in result.changed_rows[:MOST_ROWS]:
         cells = str(row.place), *(row.values[name] or "(missing)" for name in names)
-        table.add_row(*(_text(each, width=16) for each in cells))
+        table.add_row(*(_text(each, width=width) for each in cells))
     return [Text("Most changed rows of the current table", "bold"), table]
 
 

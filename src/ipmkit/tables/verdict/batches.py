@@ -10,6 +10,7 @@ LARGEST_SHARE = 0.25
 """More than this share of the current rows is no small batch, and is judged by its effect."""
 MARGIN = 0.5
 """The clear space around a batch, in the reference's standard deviations."""
+NEIGHBOURS = 3
 CHANCE = 0.005
 
 
@@ -20,6 +21,11 @@ def smallest_batch(sizes: tuple[int, int], places: int) -> float:
 
 def is_small(rows: int, current_rows: int) -> bool:
     return 0 < rows <= LARGEST_SHARE * current_rows
+
+
+def explains(effect: float, rows: int, current_rows: int) -> bool:
+    """Whether a batch of so many new rows could have this effect with nothing else changed."""
+    return effect <= 2.2 * math.sqrt(rows / current_rows)
 
 
 def new_ranges(reference: Floats, current: Floats) -> Floats:
@@ -36,11 +42,14 @@ def new_ranges(reference: Floats, current: Floats) -> Floats:
         reference.clip(reference[edge], reference[-1 - edge]).std() or reference.std()
     )
     wide = np.flatnonzero(np.diff(reference) > 2 * margin)
-    below = np.concatenate(([-np.inf], reference[wide], reference[-1:]))
-    above = np.concatenate((reference[:1], reference[wide + 1], [np.inf]))
+    lower, upper = np.append(wide, len(reference) - 1), np.append(0, wide + 1)
+    below, above = np.append(-np.inf, reference[lower]), np.append(reference[upper], np.inf)
     inside = current.searchsorted(above) - current.searchsorted(below, "right")
-    first = current.searchsorted(below + margin, "right")
-    clear = current.searchsorted(above - margin) - first
+    # Where the reference's own values are sparse, as in a heavy tail, the margin is wider.
+    after = np.maximum(margin, below[1:] - reference.take(lower - NEIGHBOURS, mode="clip"))
+    before = np.maximum(margin, reference.take(upper + NEIGHBOURS, mode="clip") - above[:-1])
+    first = current.searchsorted(below + np.append(0, after), "right")
+    clear = current.searchsorted(above - np.append(before, 0)) - first
     enough = smallest_batch((len(reference), len(current)), len(below))
     found = (clear >= enough) & (3 * clear >= 2 * inside)
     if not is_small(inside[found].sum(), len(current)):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired
+from ipmkit.tables.verdict.batches import explains
 from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.findings import ColumnFinding
 from ipmkit.tables.verdict.labels import measure_labels, share_effect
@@ -14,7 +15,7 @@ from ipmkit.tables.verdict.numbers import measure_numbers
 from ipmkit.tables.verdict.scores import missing_scores, value_scores
 from ipmkit.tables.verdict.settings import Settings
 from ipmkit.tables.verdict.vectors import examine_vectors, measure_vectors
-from ipmkit.tables.verdict.wording import counted, percent
+from ipmkit.tables.verdict.wording import percent
 
 DISJOINT = 2.0
 """The effect of two sides that have nothing in common."""
@@ -26,8 +27,16 @@ class Examined:
 
     column: Column
     measured: Measured
+    missing: list[float]
+    """The share on each side."""
     scores: Floats
     """Two rows, for its values and its missing cells, by splits."""
+
+    @property
+    def effects(self) -> Floats:
+        """For its values and its missing cells."""
+        before, after = (np.array([share, 1 - share]) for share in self.missing)
+        return np.array([self.measured.effect, share_effect(before, after)])
 
 
 def measure(column: Column, n: int, rng: np.random.Generator) -> Measured:
@@ -37,16 +46,21 @@ def measure(column: Column, n: int, rng: np.random.Generator) -> Measured:
 
 
 def examine(
-    column: Column, measured: Measured, n: int, design: Design, most: int, rng: np.random.Generator
+    column: Column,
+    measured: Measured,
+    paired: Paired,
+    design: Design,
+    most: int,
+    rng: np.random.Generator,
 ) -> Examined:
     cells = measured.cells[0]
     counts = design.counts(cells)
     if column.kind == "vector":
-        measured, scores = examine_vectors(column, measured, n, design, most, rng)
+        measured, scores = examine_vectors(column, measured, paired.sizes[0], design, most, rng)
     else:
         scores = value_scores(counts[:, :-1], cells.scores, design.swaps)
     both = np.array([scores, missing_scores(counts, design.swaps)], np.float32)
-    return Examined(column, measured, both)
+    return Examined(column, measured, _missing_shares(column, paired), both)
 
 
 def judge_column(
@@ -54,29 +68,19 @@ def judge_column(
 ) -> ColumnFinding:
     """A part of a column has changed if that same part is both significant and large enough."""
     column, measured = examined.column, examined.measured
-    before, after = _missing_shares(column, paired)
-    effects = np.array(
-        [
-            measured.effect,
-            share_effect(np.array([before, 1 - before]), np.array([after, 1 - after])),
-        ]
-    )
+    (before, after), effects = examined.missing, examined.effects
     significant = pvalues <= settings.alpha
     changed = significant & (effects >= settings.min_effect)
     new_rows = len(measured.new_rows) * bool(significant[0])
-    sentences = [
-        measured.sentence,
-        f"Missing values went from {percent(before)} to {percent(after)}.",
-    ]
-    told = [
-        part for part in np.argsort(-effects, kind="stable") if changed[part] or not changed.any()
-    ]
-    story = [sentences[part] for part in (told if changed.any() else told[:1])]
+
+    missing = f"Missing values went from {percent(before)} to {percent(after)}."
+    told = changed.copy()
+    told[0] &= not (new_rows and explains(measured.effect, new_rows, paired.sizes[1]))
+    told[effects.argmax()] |= not (changed.any() or new_rows)
+    story = [(measured.sentence, missing)[part] for part in np.argsort(-effects) if told[part]]
     if new_rows:
-        batch = f"{counted(new_rows, 'row')} have {measured.new_values}."
-        story = [batch, *(each for each in story if changed.any() and each != sentences[0])]
-        if changed[0] and effects[0] > 3 * (new_rows / paired.sizes[1]) ** 0.5:
-            story.insert(0, sentences[0])  # more moved than the batch explains
+        share = percent(new_rows / paired.sizes[1])
+        story.append(f"{new_rows:,} rows ({share}) have {measured.new_values}.")
     return ColumnFinding(
         column.name,
         column.kind,
@@ -98,11 +102,8 @@ def judge_mismatch(mismatch: Mismatch) -> ColumnFinding:
 
 
 def _missing_shares(column: Column, paired: Paired) -> list[float]:
-    if column.missing_counts is None:
-        return [
-            float(side.sum() / max(len(side), 1))
-            for side in np.split(column.missing, [paired.sizes[0]])
-        ]
-    return [
-        count / side.rows for count, side in zip(column.missing_counts, paired.sides, strict=True)
-    ]
+    counts, sizes = column.missing_counts, [side.rows for side in paired.sides]
+    if counts is None:
+        x, y = np.split(column.missing, [paired.sizes[0]])
+        counts, sizes = (int(x.sum()), int(y.sum())), [len(x), len(y)]
+    return [count / size for count, size in zip(counts, sizes, strict=True)]

@@ -99,7 +99,7 @@ def _across_columns(
         )
         batches.append(new_rows)
         telling = telling or (joint if set(finding.columns) - set(moved) else None)
-    shown = dict.fromkeys([*moved, *(finding.columns if finding else ())])
+    shown = dict.fromkeys([*moved, *(finding.columns if finding else ()), *by_name])
     return finding, changed_rows(
         paired,
         [by_name[name] for name in moved],

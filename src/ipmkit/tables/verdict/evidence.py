@@ -10,9 +10,15 @@ from ipmkit.tables.columns.paired import Paired
 from ipmkit.tables.verdict.columns import Examined, examine, measure
 from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.joint import Joint
+from ipmkit.tables.verdict.measured import Measured
 from ipmkit.tables.verdict.schemes import Scheme, choose_scheme
 from ipmkit.tables.verdict.scores import adjusted_pvalues
 from ipmkit.tables.verdict.settings import Settings
+
+TIER_SHARES = (0.8, 0.2)
+"""Of the false-alarm rate, where blocks and single rows are both swapped: blocks need it more."""
+BARELY_OVERLAPPING = 1.7
+"""A series too short for sound p-values has changed only with an effect as large as this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,39 +45,37 @@ class Evidence:
 def gather_evidence(
     paired: Paired, settings: Settings, rng: np.random.Generator, threads: int | None
 ) -> Evidence:
-    n = paired.sizes[0]
     own = rng.spawn(len(paired.columns))  # so that the result does not depend on the threads
     places = range(len(paired.columns))
-    measured = list(
-        in_order(
-            lambda i: measure(paired.columns[i], n, own[i]), places, threads, label="Measuring"
-        )
-    )
-    names = [column.name for column in paired.columns]
-    scheme = choose_scheme(
-        paired, {name: each.cells for name, each in zip(names, measured, strict=True)}, rng
-    )
-    tiers = np.array([name in scheme.independent for name in names], int)
-    designs = [
-        Design.draw(each, paired.sizes, settings.resamples, rng)
-        for each in (scheme, Scheme())[: 1 + tiers.max()]
-    ]
+
+    def measure_one(i: int) -> Measured:
+        return measure(paired.columns[i], paired.sizes[0], own[i])
 
     def examine_one(i: int) -> Examined:
         design = designs[tiers[i]]
-        return examine(paired.columns[i], measured[i], n, design, settings.searched_rows, own[i])
+        return examine(
+            paired.columns[i], measured[i], paired, design, settings.searched_rows, own[i]
+        )
 
+    measured = list(in_order(measure_one, places, threads, label="Measuring"))
+    names = [column.name for column in paired.columns]
+    scheme = choose_scheme(paired, dict(zip(names, measured, strict=True)), settings.alpha, rng)
+    tiers = np.array([name in scheme.independent for name in names], int)
+    shares = TIER_SHARES if tiers.any() else (1,)
+    schemes = (scheme, Scheme())[: len(shares)]
+    designs = [Design.draw(each, paired.sizes, settings.resamples, rng) for each in schemes]
     columns = list(in_order(examine_one, places, threads, label="Testing"))
+
     joint = Joint.search(columns, paired.sizes, designs[0], settings, rng, threads)
     pvalues, joint_pvalue = np.ones((len(columns), 2)), 1.0
-    for tier, design in enumerate(designs):
-        if tier == 0 and scheme.too_short:
-            continue
+    for tier in np.unique([*tiers, *[0] * bool(joint)]):
         scores = [each.scores for each, its in zip(columns, tiers, strict=True) if its == tier]
-        last = [joint.scores(design, rng, threads)] if joint and tier == 0 else []
-        # Two designs share no splits, so each gets half of the false-alarm rate.
-        adjusted = np.minimum(len(designs) * adjusted_pvalues(np.vstack(scores + last)), 1)
+        last = [joint.scores(designs[0], rng, threads)] if joint and tier == 0 else []
+        adjusted = np.minimum(adjusted_pvalues(np.vstack(scores + last)) / shares[tier], 1)
         pvalues[tiers == tier] = adjusted[: 2 * len(scores)].reshape(-1, 2)
         joint_pvalue = float(adjusted[-1]) if last else joint_pvalue
-    alpha = settings.alpha / len(designs)
+    if scheme.too_short:
+        overlapping = np.array([each.effects < BARELY_OVERLAPPING for each in columns])
+        pvalues[overlapping & (tiers == 0)[:, None]], joint_pvalue = 1, 1
+    alpha = settings.alpha * shares[0]
     return Evidence(scheme, designs[0], alpha, columns, pvalues, joint, joint_pvalue)

@@ -63,8 +63,8 @@ class ChangedRow:
 
     place: int
     unit: str
-    """What ``place`` counts: "line" or "row"."""
+    """What ``place`` counts: "line" of a file, or "row"."""
     score: float
     """Up to 1, for a row like none of the reference's."""
     values: dict[str, str]
-    """Its cells in the columns that changed."""
+    """A few of its cells, the columns that changed first."""

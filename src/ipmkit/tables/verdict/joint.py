@@ -7,6 +7,7 @@ import numpy as np
 
 from ipmkit.inference.adaptive.finding import Finding
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tables.verdict.batches import explains
 from ipmkit.tables.verdict.columns import Examined
 from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.features import Features
@@ -15,8 +16,9 @@ from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
 from ipmkit.tables.verdict.numbers import thinned
 from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores, tail_scores
 from ipmkit.tables.verdict.settings import Settings
-from ipmkit.tables.verdict.wording import counted, listed
+from ipmkit.tables.verdict.wording import listed
 
+NOTHING_MORE = "Nothing found beyond the columns that changed."
 MOVEMENTS = {
     "mean": "Small moves add up across {}.",
     "spread": "The spread changed across {}.",
@@ -132,23 +134,18 @@ def judge_joint(
     effect = joint.finding.effect()
     significant = pvalue <= settings.alpha
     large = significant and effect >= settings.min_effect
-    told = []
-    if len(new_rows):
-        where = joint.batch_columns(new_rows)
-        told.append(
-            (
-                f"{counted(len(new_rows), 'row')} lie far from any in the reference, most in {listed(where)}.",
-                where,
-            )
-        )
+    told: list[tuple[str, Sequence[str]]] = []
     if beyond:
         told.append((beyond.sentence(), beyond.columns))
-    elif large and not told:
+    elif large and moved:
         related = joint.finding.view == "correlation" and not set(joint.columns) <= set(moved)
-        if moved and not related:
-            told.append(("Nothing found beyond the columns that changed.", tuple(moved)))
-        else:
-            told.append((joint.sentence(), joint.columns))
+        told.append((joint.sentence(), joint.columns) if related else (NOTHING_MORE, moved))
+    elif large and not (len(new_rows) and explains(effect, len(new_rows), joint.sizes[1])):
+        told.append((joint.sentence(), joint.columns))
+    if len(new_rows):
+        where = joint.batch_columns(new_rows)
+        batch = f"{len(new_rows):,} rows lie far from any in the reference"
+        told.append((f"{batch}, most of all in {listed(where)}.", where))
     quiet = "The difference is real but small." if significant else "No difference beyond chance."
     return JointFinding(
         effect,

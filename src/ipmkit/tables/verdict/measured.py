@@ -25,5 +25,7 @@ class Measured:
     """The pooled rows of a small batch whose values are clearly new."""
     new_values: str = ""
     """What those rows hold, to follow the words "12 rows have"."""
+    remote: bool = False
+    """Whether they lie so far off that no wandering of a series could have led there."""
     row_scores: Callable[[Integers], Floats] | None = None
     """How changed some pooled rows are, where the cells do not tell."""

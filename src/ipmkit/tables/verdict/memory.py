@@ -12,6 +12,8 @@ MOST_RUNS = 8192
 FEWEST_RUNS = 12
 SUSPECT = 2.0
 """Standard errors of autocorrelation from which a column is no longer trusted as independent."""
+UNLIKE = 3.0
+"""Standard errors between the two sides' autocorrelations from which they count as unlike."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,41 @@ class Timeline:
         """
         sums = np.hstack([cut.features_by(self._run, sum(self._runs)) for cut in cuts])
         sides = np.split(sums.astype(float), [self._runs[0]])
-        evidence, looks, rows, length = 0.0, 0, 1.0, self._length
-        while (
-            (runs := sum(map(len, sides))) >= FEWEST_RUNS and min(map(len, sides)) > 0 and sums.size
-        ):
-            correlation = _neighbour_correlation(sides).max() + 2 / runs  # centring lowers it
-            evidence, looks = max(evidence, correlation * runs**0.5), looks + sums.shape[1]
-            if correlation * runs**0.5 > SUSPECT + (length > self._length):
-                correlation = min(correlation, 0.99)
-                rows = max(rows, length * (1 + correlation) / (1 - correlation))
+        scales = []
+        while sum(map(len, sides)) >= FEWEST_RUNS and min(map(len, sides)) > 0 and sums.size:
+            scales.append([_moments(side) for side in sides])
             sides = [side[: len(side) // 2 * 2 : 2] + side[1::2] for side in sides]
-            length *= 2
-        return Memory(evidence, looks, rows)
+        if not scales:
+            return Memory(0, 0, 1)
+        correlations, runs = _correlations(np.array(scales))
+        evidence = correlations * np.sqrt(runs)
+        lengths = self._length * 2.0 ** np.arange(len(scales))[:, None]
+        suspect = evidence > SUSPECT + (lengths > self._length)
+        rows = lengths * (1 + correlations) / (1 - correlations.clip(max=0.99))
+        return Memory(evidence.max(), evidence.size, rows.max(where=suspect, initial=1))
 
 
-def _neighbour_correlation(sides: list[Floats]) -> Floats:
-    centred = [side - side.mean(axis=0) for side in sides]
-    products = sum((side[1:] * side[:-1]).sum(axis=0) for side in centred)
-    squares = sum((side * side).sum(axis=0) for side in centred)
-    return np.asarray(np.where(squares > 1e-6, products / np.maximum(squares, 1e-6), -1))
+def _moments(runs: Floats) -> list[Floats]:
+    """For each feature: products of neighbours, squares, and the number of runs."""
+    centred = runs - runs.mean(axis=0)
+    products, squares = (centred[1:] * centred[:-1]).sum(axis=0), (centred * centred).sum(axis=0)
+    # Centring lowers a correlation by about one over the count.
+    return [products + squares / len(runs), squares + 1e-6, np.full(len(squares), len(runs))]
+
+
+def _correlations(moments: Floats) -> tuple[Floats, Floats]:
+    """From scales by sides by moments by features: correlations, and the runs behind them.
+
+    If nothing changed, both sides are equally dependent. Where they clearly are not, the calmer
+    side counts: an outage or a step within the other is a change, and must not excuse itself.
+    """
+    products, squares, runs = np.moveaxis(moments, 2, 0)
+    own = products / squares
+    lead = (own[:, 0] - own[:, 1]) / np.sqrt((1 / runs).sum(axis=1))
+    clearest = np.take_along_axis(lead, abs(lead).argmax(axis=0)[None], axis=0)[0]
+    counted = np.stack((clearest < UNLIKE, clearest > -UNLIKE))
+    products, squares, runs = ((each * counted).sum(axis=1) for each in (products, squares, runs))
+    return products / squares, runs
 
 
 def any_dependence(memories: list[Memory]) -> bool:

@@ -40,6 +40,7 @@ def measure_numbers(column: Column, n: int) -> Measured:
     distance = _area(gap) * unit / (DAY if column.kind == "date" else 1)
 
     ranges = new_ranges(x / unit, y / unit) * unit
+    middle, reach = (x[-1] / unit + x[0] / unit) / 2, (x[-1] / unit - x[0] / unit) / 2
     words = LineWords(column, x, y)
     # Ranks tell the story, unless it is about a few far values.
     far = effects[0] > 2 * effects[1]
@@ -54,6 +55,7 @@ def measure_numbers(column: Column, n: int) -> Measured:
         _picture(x, y, gap, unit),
         n + rows_within(column.values[n:], ranges),
         words.ranges(ranges),
+        bool((abs(ranges / unit - middle) > 3 * reach).any()),
     )
 
 

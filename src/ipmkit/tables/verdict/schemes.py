@@ -1,21 +1,22 @@
 """Which rows belong together, and so which swaps between the tables leave "no change" intact."""
 
-import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ipmkit.runtime.types import Booleans, Integers
 from ipmkit.tables.columns.paired import Column, Paired
-from ipmkit.tables.verdict.cells import Cells
+from ipmkit.tables.verdict.blocks import (
+    FEWEST_SHARED_BLOCKS,
+    MOST_BLOCKS,
+    separate_blocks,
+    shared_blocks,
+)
+from ipmkit.tables.verdict.measured import Measured
 from ipmkit.tables.verdict.memory import SUSPECT, Timeline, any_dependence
 from ipmkit.tables.verdict.wording import counted, listed, quoted
 
-ENOUGH_SPLITS = 250
-MOST_BLOCKS = 64
-FEWEST_SHARED_BLOCKS = 16
-SHORTEST_BLOCK = 10
-"""A series that cannot fill blocks of twice its memory needs at least blocks this long."""
+ROWS_IN_A_PERIOD = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +29,26 @@ class Scheme:
     strata: Integers | None = None
     kept: Booleans | None = None
     too_short: bool = False
-    independent: frozenset[str] = field(default_factory=frozenset)
+    independent: frozenset[str] = frozenset()
     """Columns that need none of this, and keep the power of swapping single rows."""
 
 
 def choose_scheme(
-    paired: Paired, cuts: dict[str, tuple[Cells, ...]], rng: np.random.Generator
+    paired: Paired, columns: dict[str, Measured], alpha: float, rng: np.random.Generator
 ) -> Scheme:
     """What the user stated, or else what the tables show to be needed."""
     n = paired.sizes[0]
-    clock = paired.time or next(iter(paired.clocks), None)
-    by_time = Scheme() if clock is None else _by_time(clock, n, cuts, paired.time is not None, rng)
-    group = paired.group or next((each for each in paired.identifiers if _nested(each, n)), None)
-    if group is None or (paired.time and not paired.group):
-        return by_time
+    group = paired.group
+    if not (group or paired.time):
+        group = next((each for each in paired.identifiers if _nested(each, n)), None)
+    if group is None:
+        return _by_time(paired, columns, alpha, rng)
     # The same groups followed through time share its ups and downs, which only blocks allow for.
-    if paired.time and by_time.name == "blocks" and _shared(group, n) > 0.5:
-        return by_time
-    codes = np.where(
-        group.values < 0, len(group.levels) + np.arange(len(group.values)), group.values
-    )
+    if paired.time and _shared(group, n) > 0.5:
+        by_time = _by_time(paired, columns, alpha, rng)
+        if by_time.name == "blocks":
+            return by_time
+    codes = np.where(group.values < 0, -1 - np.arange(len(group.values)), group.values)
     return Scheme(
         "groups", f"Rows with the same {quoted(group.name)} were swapped together.", codes
     )
@@ -65,48 +66,59 @@ def _shared(group: Column, n: int) -> float:
 
 def _nested(identifier: Column, n: int) -> bool:
     """Whether its values repeat, and each stays on one side, as customers with several orders."""
-    totals = sum(_counts(identifier.values, n), np.array(0))
+    totals = np.add(*_counts(identifier.values, n))
     repeated = totals[totals > 1].sum() / len(identifier.values)
     return bool(repeated > 0.5 and (totals > 1).sum() >= 16 and _shared(identifier, n) < 0.05)
 
 
 def _by_time(
-    clock: Column,
-    n: int,
-    cuts: dict[str, tuple[Cells, ...]],
-    stated: bool,
-    rng: np.random.Generator,
+    paired: Paired, columns: dict[str, Measured], alpha: float, rng: np.random.Generator
 ) -> Scheme:
+    clock, n = paired.time or next(iter(paired.clocks), None), paired.sizes[0]
+    if clock is None:
+        return Scheme()
     moments, step = np.unique(clock.values, return_inverse=True)
     positions = np.concatenate([_positions(side, rng) for side in np.split(step, [n])])
     timeline = Timeline(positions, n)
-    memories = {name: timeline.memory(each) for name, each in cuts.items()}
-    if len(moments) < 2 or not (stated or any_dependence(list(memories.values()))):
+    memories = {
+        key: timeline.memory(each.cells) for key, each in columns.items() if not each.remote
+    }
+    if len(moments) < 2 or not (paired.time or any_dependence(list(memories.values()))):
         return Scheme()
     memory = max((each.rows for each in memories.values()), default=1.0)
-    x, y = _counts(step, n)
     name = quoted(clock.name)
-    if np.minimum(x, y).sum() >= 0.9 * max(n, y.sum()) and len(moments) >= FEWEST_SHARED_BLOCKS:
-        count = int(np.clip(n / (2 * memory), FEWEST_SHARED_BLOCKS, min(MOST_BLOCKS, len(moments))))
-        block, kept = _blocks(step, len(moments), count, memory * len(moments) / n)
-        sentence = f"Both tables cover the same {name}, so {count} stretches of it each swapped sides as a block."
-        return Scheme("periods", sentence, block, kept=kept)
-    if _interleave(step[:n], step[n:]):
-        periods = np.clip(len(step) // 20, 1, MOST_BLOCKS)
-        period = (np.cumsum(x + y) - (x + y)) * periods // len(step)
-        sentence = f"The tables interleave in {name}, so rows were swapped within periods of it."
-        return Scheme("periods", sentence, strata=period[step])
-    scheme = _apart(positions, n, memory)
-    slow = sorted(
-        (key for key, each in memories.items() if each.evidence > SUSPECT),
-        key=lambda key: -memories[key].rows,
+    if overlapping := _overlapping(name, step, n, memory):
+        return overlapping
+
+    blocks = separate_blocks(positions, n, memory, alpha)
+    slow = [key for key, each in memories.items() if paired.time or each.evidence > SUSPECT]
+    slow.sort(key=lambda key: -memories[key].rows)
+    swapped = f"blocks of {counted(round(blocks.length), 'row')} were swapped"
+    if paired.time:
+        sentence = f"Rows are in order of {name}, so {swapped}."
+    else:
+        alike = f"neighbouring rows are alike in {listed(slow)}"
+        sentence = f"The tables cover different ranges of {name} and {alike}, so {swapped}."
+    independent = frozenset(columns) - frozenset(slow)
+    return Scheme(
+        "blocks", sentence, blocks.of_row, None, blocks.kept, blocks.too_short, independent
     )
-    if stated:
-        return replace(scheme, sentence=f"Rows are in order of {name}, so {scheme.sentence}.")
-    cause = f"The tables cover different ranges of {name} and neighbouring rows are alike in {listed(slow)}"
-    independent = frozenset(cuts) - frozenset(slow)
-    sentence = f"{cause}, so {scheme.sentence}{' there' * bool(independent)}."
-    return replace(scheme, sentence=sentence, independent=independent)
+
+
+def _overlapping(name: str, step: Integers, n: int, memory: float) -> Scheme | None:
+    """The scheme for tables that cover the same stretch of time, if they do."""
+    x, y = _counts(step, n)
+    if np.minimum(x, y).sum() >= 0.9 * max(n, y.sum()) and len(x) >= FEWEST_SHARED_BLOCKS:
+        blocks = shared_blocks(step, len(x), memory * len(x) / n)
+        sentence = f"Both tables cover the same {name}, so blocks of it swapped sides whole."
+        return Scheme("periods", sentence, blocks.of_row, kept=blocks.kept)
+    common = slice(max(step[:n].min(), step[n:].min()), min(step[:n].max(), step[n:].max()) + 1)
+    if min(x[common].sum() / x.sum(), y[common].sum() / y.sum()) < 0.8:
+        return None
+    periods = np.clip(len(step) // ROWS_IN_A_PERIOD, 1, MOST_BLOCKS)
+    period = (np.cumsum(x + y) - (x + y)) * periods // len(step)
+    sentence = f"The tables interleave in {name}, so rows were swapped within periods of it."
+    return Scheme("periods", sentence, strata=period[step])
 
 
 def _positions(step: Integers, rng: np.random.Generator) -> Integers:
@@ -114,46 +126,3 @@ def _positions(step: Integers, rng: np.random.Generator) -> Integers:
     positions = np.empty(len(step), int)
     positions[np.argsort(step + rng.random(len(step)))] = np.arange(len(step))
     return positions
-
-
-def _interleave(x: Integers, y: Integers) -> bool:
-    low, high = max(x.min(), y.min()), min(x.max(), y.max())
-    return all(np.mean((side >= low) & (side <= high)) >= 0.8 for side in (x, y))
-
-
-def _apart(positions: Integers, n: int, memory: float) -> Scheme:
-    """Blocks twice as long as the memory, or as near to that as leaves enough ways to swap them."""
-    sizes = np.array([n, len(positions) - n])
-    fewest = next(
-        count
-        for count in range(1, ENOUGH_SPLITS)
-        if math.comb(count + count * sizes.max() // sizes.min(), count) >= ENOUGH_SPLITS
-    )
-    count = min(int(np.clip(sizes.min() / (2 * memory), fewest, MOST_BLOCKS)), sizes.min())
-    counts = count * sizes // sizes.min()
-    (x_block, x_kept), (y_block, y_kept) = (
-        _blocks(side, size, blocks, memory - 1)
-        for side, size, blocks in zip(np.split(positions, [n]), sizes, counts, strict=True)
-    )
-    length = sizes.min() / count
-    return Scheme(
-        "blocks",
-        f"blocks of {counted(round(length), 'row')} were swapped",
-        np.concatenate((x_block, y_block + counts[0])),
-        kept=np.concatenate((x_kept, y_kept)),
-        too_short=bool(length < min(2 * memory, SHORTEST_BLOCK)),
-    )
-
-
-def _blocks(
-    positions: Integers, length: int, count: int, margin: float
-) -> tuple[Integers, Booleans]:
-    """Each position's block, and whether it is clear of the margin that parts one from the next.
-
-    Blocks that touch are alike at their ends, which raises false alarms unless they are very long.
-    """
-    block = positions * count // length
-    start = -(-block * length // count)
-    margin = int(min(margin, length / count / 2))
-    inside = positions - start - margin // 2
-    return block, (inside >= 0) & (inside < -(-length // count) - margin)

@@ -1,0 +1,148 @@
+"""How often `compare` raises a false alarm, and how often it finds and names a planted change.
+
+python -m benchmarks.studies.table_verdicts [-k TEXT] [--runs N]
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import ipmkit
+
+
+def mixed(rng, rows):
+    """Independent rows of numbers, labels and missing values. "a" and "b" correlate by 0.8."""
+    a = rng.normal(size=rows)
+    return pd.DataFrame(
+        {
+            "a": a,
+            "b": 0.8 * a + 0.6 * rng.normal(size=rows),
+            "mass": rng.normal(4000, 800, rows),
+            "price": rng.lognormal(3, 1, rows),
+            "visits": rng.poisson(3, rows),
+            "rating": np.where(rng.random(rows) < 0.1, np.nan, rng.integers(1, 6, rows)),
+            "colour": rng.choice(["red", "green", "blue"], rows, p=[0.6, 0.3, 0.1]),
+            "town": [f"town {each}" for each in np.minimum(rng.zipf(1.6, rows), 40)],
+            "member": rng.random(rows) < 0.3,
+            "wait": rng.exponential(size=rows),
+        }
+    )
+
+
+def planted(change, rng, rows=500):
+    reference, current = mixed(rng, rows), mixed(rng, rows)
+    return reference, change(current, rng)
+
+
+def replaced(column, value, share, table, rng):
+    return table.assign(**{column: table[column].mask(rng.random(len(table)) < share, value)})
+
+
+def far_batch(table, rng):
+    table.loc[rng.choice(len(table), 20, replace=False), "mass"] += 8 * 800
+    return table
+
+
+def against_the_grain(table, rng):
+    table.loc[rng.choice(len(table), 20, replace=False), ["a", "b"]] = rng.normal(
+        [2, -2], 0.2, (20, 2)
+    )
+    return table
+
+
+def wide(shift, rng):
+    reference, current = (pd.DataFrame(rng.normal(size=(300, 500))).add_prefix("x") for _ in "xy")
+    current["x123"] += shift
+    return reference, current
+
+
+def series(days, rng, shift=0.0, columns=4):
+    """Consecutive windows of steady daily series, with autocorrelation 0.8 and variance 1."""
+    values = rng.normal(size=(2 * days, columns))
+    for day in range(1, 2 * days):
+        values[day] = 0.8 * values[day - 1] + 0.6 * values[day]
+    values[days:, 0] += shift
+    table = pd.DataFrame(values).add_prefix("x")
+    table["date"] = pd.date_range("2020-01-01", periods=2 * days)
+    return table[:days], table[days:]
+
+
+def same_days(rng):
+    return series(365, rng)[0], series(365, rng)[0]
+
+
+def last_days(days, rng):
+    table = pd.concat(series(550, rng))
+    return table[:-days], table[-days:]
+
+
+def customers(rng):
+    """Each of 120 customers has eight similar orders, and is in one table only."""
+    customer = np.arange(120).repeat(8)
+    spend = rng.normal(size=120)[customer] + 0.5 * rng.normal(size=960)
+    table = pd.DataFrame({"customer_id": customer + 1000, "spend": spend})
+    return table[:480].sample(frac=1, random_state=rng), table[480:].sample(
+        frac=1, random_state=rng
+    )
+
+
+# Each scenario makes two tables; then come the columns, if any, that may be named first.
+SCENARIOS = {
+    "no change, 50 rows each": (partial(planted, lambda t, _: t, rows=50), ""),
+    "no change, 500 rows each": (partial(planted, lambda t, _: t), ""),
+    "no change, 40 against 4,000 rows": (lambda rng: (mixed(rng, 4000), mixed(rng, 40)), ""),
+    "no change, 500 columns": (partial(wide, 0), ""),
+    "no change, repeated customers": (customers, ""),
+    "no change, two series on the same days": (same_days, ""),
+    **{f"no change, series of {n} days": (partial(series, n), "") for n in (30, 60, 120, 365)},
+    "no change, series of 3 years against 14 days": (partial(last_days, 14), ""),
+    "no change, series of 3 years against 30 days": (partial(last_days, 30), ""),
+    "series of 365 days, shift of 1 SD": (partial(series, 365, shift=1.0), "x0"),
+    "series of 120 days, shift of 2 SD": (partial(series, 120, shift=2.0), "x0"),
+    "one column of 500, shift of 1 SD": (partial(wide, 1), "x123"),
+    "planted change of units": (
+        partial(planted, lambda t, _: t.eval("mass = mass / 1000")),
+        "mass",
+    ),
+    "planted shift of 0.5 SD": (partial(planted, lambda t, _: t.eval("a = a + 0.5")), "a"),
+    "planted new category": (partial(planted, partial(replaced, "colour", "pink", 0.15)), "colour"),
+    "planted missing values": (partial(planted, partial(replaced, "price", np.nan, 0.15)), "price"),
+    "planted broken correlation": (
+        partial(planted, lambda t, rng: t.assign(b=rng.permutation(t.b))),
+        "a b",
+    ),
+    "20 far rows in 10,000": (partial(planted, far_batch, rows=10_000), "mass"),
+    "20 rows against the grain in 10,000": (
+        partial(planted, against_the_grain, rows=10_000),
+        "a b",
+    ),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "-k", default="", metavar="TEXT", help="only scenarios with this in their name"
+    )
+    parser.add_argument("--runs", type=int, default=200)
+    arguments = parser.parse_args()
+    print("| Scenario | Runs | Changed | Named first | Cannot tell |\n" + "| --- " * 5 + "|")
+    for name, (make, culprits) in SCENARIOS.items():
+        if arguments.k not in name:
+            continue
+        outcomes = []
+        for run in range(arguments.runs):
+            result = ipmkit.compare(*make(np.random.default_rng([1, run])), seed=run, threads=1)
+            named = result.changed is True and result.columns[0].name in culprits.split()
+            outcomes.append((result.changed is True, named, result.changed is None))
+        changed, named, unsure = (f"{share:.1%}" for share in np.mean(outcomes, axis=0))
+        print(
+            f"| {name} | {arguments.runs} | {changed} | {named * bool(culprits)} | {unsure} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
