@@ -38,6 +38,7 @@ class LineCard(Card):
     def __init__(self, rows: list[Sample], x: Axis, shapes: list[Outline], title: str) -> None:
         self._space = rows[0].space
         self.chart = Chart(title, x, Axis("judge's score"), Axis("share"), HEIGHT, legend=False)
+        self.chart.plot.right[0].visible = False
         apply(Masses(self.chart).at(shapes))
         self._line = self.chart.line()
 

@@ -27,10 +27,11 @@ class Axis:
     kind: Literal["linear", "log", "datetime"] = "linear"
     factor: float = 1.0
     """What the library's coordinates are multiplied by, to give the numbers on the axis."""
+    ticks: int = 4
 
 
 class Chart:
-    """Curves use the left axis. With a ``behind`` axis, distributions stand on that, at the right."""
+    """Curves use the left axis. Distributions use the one ``behind``, at the right, if any."""
 
     def __init__(
         self,
@@ -63,6 +64,7 @@ class Chart:
             self.plot.extra_y_ranges = {BEHIND: Range1d(*behind.span)}
             self.plot.add_layout(LinearAxis(y_range_name=BEHIND, axis_label=behind.label), "right")
         _quieten(self.plot)
+        self.plot.xaxis.ticker.desired_num_ticks = x.ticks
         self._heading = text("heading")
         self.card = box("card", self._heading, self.plot)
 

@@ -24,7 +24,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class LocalApplication(BokehTornado):
-    """Answers only under its own name, so that no other site can read the data through a browser."""
+    """Answers only under its own name, so that no other site can use a browser to reach it."""
 
     def __init__(self, site: Site, port: int) -> None:
         self.hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ipmkit.distances.bandwidth import median_distance
-from ipmkit.engine.distinct import merged
+from ipmkit.engine.distinct import distinct_rows
 from ipmkit.measures.coarse import binned
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.sample import Sample
@@ -15,6 +15,7 @@ from ipmkit.plots.wording import number
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column, Paired
 
+BINNED, SUBSAMPLED = "from binned rows", "from a subsample"
 DAY = 86_400
 MOST_POINTS = 1500
 MOST_VECTORS = 500
@@ -64,6 +65,9 @@ def subject_of(paired: Paired, columns: Sequence[Column]) -> Subject:
         notes.append("Distances are in days.")
     whole = as_samples(*(rows / units for rows in sides))
     light, shortcut = _lightened(whole)
+    if shortcut:
+        what = "cells, each placed at its rows' mean" if shortcut == BINNED else "random rows"
+        notes.append(f"Values marked ≈ come from {len(light[0]):,} and {len(light[1]):,} {what}.")
     return Subject(whole, light, shortcut, units, median_distance(whole), notes)
 
 
@@ -74,16 +78,16 @@ def _length(column: Column, length: float) -> str:
 def _lightened(samples: list[Sample]) -> tuple[list[Sample], str]:
     dimension = samples[0].space.dimension
     if dimension not in CUTS:
-        shortcut = f"from at most {MOST_VECTORS} random rows a side"
         light = [thinned(each, MOST_VECTORS) for each in samples]
-        return light, shortcut * (max(map(len, samples)) > MOST_VECTORS)
+        return light, SUBSAMPLED * (max(map(len, samples)) > MOST_VECTORS)
     light = [_without_repeats(each) for each in samples]
     if max(map(len, light)) <= MOST_POINTS:
         return light, ""
     light = binned(samples, CUTS[dimension])
-    return light, f"from rows binned in {len(light[0]):,} and {len(light[1]):,} cells"
+    return light, BINNED
 
 
 def _without_repeats(sample: Sample) -> Sample:
-    points, weights = merged([sample.points], sample.masses)
+    order, starts = distinct_rows([sample.points])
+    points, weights = sample.points[order[starts]], np.add.reduceat(sample.masses[order], starts)
     return replace(sample, points=points, weights=weights)

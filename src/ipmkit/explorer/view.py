@@ -63,7 +63,7 @@ class Live:
     def __init__(self, view: View[Any], document: Document) -> None:
         self._view, self._document = view, document
         self._shown: Frame = {}
-        self._asked: Hashable = ()
+        self._asked: Hashable = None
         self._found: tuple[Hashable, Any, Exception | None] = ((), None, None)
         self._frames: Latest[State] = Latest(self._redraw)
         self._studies: Latest[State] = Latest(self._study, CALM_SECONDS)

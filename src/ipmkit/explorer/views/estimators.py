@@ -57,7 +57,7 @@ class Estimators(View[None]):
     def __init__(self) -> None:
         self.tiles, self.why, self.sums = text("tiles"), text("note"), text("sums")
         scores = Axis("witness score", (-1.05, 1.05))
-        self.chart = Chart("Samples and witness", Axis("outcome"), scores, Axis("share"))
+        self.chart = Chart("Samples and witness", Axis("outcome", ticks=7), scores, Axis("share"))
         self.masses, self.witness = Masses(self.chart, ("X", "Y")), self.chart.line("witness")
         controls = {
             "X": entry("Sample X", PRESETS["Shifted"][0]),

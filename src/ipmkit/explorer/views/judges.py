@@ -1,13 +1,14 @@
 """A ramp to drag, beside the best ramp and the best judge of any shape."""
 
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any
 
 from bokeh.events import Pan, Tap
 
-from ipmkit.distances.best_ramp import best_ramp
-from ipmkit.distances.cdf_gap import CdfGap, cdf_gap
+from ipmkit.distances.best_ramp import BestRamp, best_ramp
+from ipmkit.distances.cdf_gap import cdf_gap
 from ipmkit.distances.dudley import dudley
+from ipmkit.distances.result import Distance
 from ipmkit.explorer import markup
 from ipmkit.explorer.chart import Axis, Chart, Layer
 from ipmkit.explorer.examples import EXAMPLES, point_masses
@@ -16,7 +17,7 @@ from ipmkit.explorer.view import Frame, State, View
 from ipmkit.explorer.widgets import choice, slider, text
 from ipmkit.judges.gap import signed_gap
 from ipmkit.judges.ramp import Ramp
-from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.inputs import as_measures
 from ipmkit.plots.curves import cdf_curves, height_name, judge_curve, outlines
 from ipmkit.plots.style import QUIET_COLOUR, RAMP_COLOUR, WITNESS_COLOUR
 from ipmkit.plots.wording import number
@@ -24,14 +25,22 @@ from ipmkit.plots.wording import number
 SPAN = (-6.0, 6.0)
 
 
-class Best(NamedTuple):
-    ramp: float
-    height: float
-    dudley: float
-    curves: Frame
+class Scene:
+    """One pair of distributions, and what does not depend on the user's ramp."""
+
+    def __init__(self, example: str, separation: float, width: float) -> None:
+        self.p, self.q = as_measures(*EXAMPLES[example].pair(separation, width))
+        self.gap = cdf_gap(self.p, self.q)
+
+    @cached_property
+    def best(self) -> tuple[BestRamp, Distance]:
+        return best_ramp(self.p, self.q), dudley(self.p, self.q)
 
 
-class Judges(View[Best]):
+_scene = lru_cache(maxsize=8)(Scene)
+
+
+class Judges(View[bool]):
     title = "Judges"
     advice = (
         "A judge scores every outcome, and earns the gap between its mean scores under P and Q. "
@@ -39,12 +48,13 @@ class Judges(View[Best]):
         "A ramp can earn all of the Dudley distance on the shifted pair; "
         "see how little it manages against two humps."
     )
-    studied = ("example", "separation", "width")
 
     def __init__(self) -> None:
         self.tiles = text("tiles")
         scores = Axis("judge's score", (-1.05, 1.05))
-        self.chart = Chart("Judges", Axis("outcome", SPAN), scores, Axis("density"), height=290)
+        self.chart = Chart(
+            "Judges", Axis("outcome", SPAN, ticks=7), scores, Axis("density"), height=290
+        )
         self.masses = Masses(self.chart)
         self.best_judge = self.chart.line("best judge", WITNESS_COLOUR, width=1.5)
         self.best_ramp = self.chart.line("best ramp", QUIET_COLOUR, "dashed", width=3)
@@ -55,7 +65,9 @@ class Judges(View[Best]):
         for event in (Pan, Tap):
             self.chart.plot.on_event(event, self._dragged)
 
-        below = Chart("CDFs", Axis("outcome", SPAN), Axis("share below", (-0.03, 1.03)), height=190)
+        below = Chart(
+            "CDFs", Axis("outcome", SPAN, ticks=7), Axis("share below", (-0.03, 1.03)), height=190
+        )
         self.below, self.area = below, Layer(below.source("other"))
         below.plot.varea("x", "y", "other", source=self.area.source, color=RAMP_COLOUR, alpha=0.3)
         self.cdfs = [below.line(name, colour) for name, colour in zip("PQ", COLOURS, strict=True)]
@@ -82,54 +94,46 @@ class Judges(View[Best]):
         for name, value in (("centre", event.x), ("height", event.y)):
             self.controls[name].write(self.controls[name].meaning(value))
 
-    def study(self, state: State) -> Best:
-        p, q = _scene(*(state[name] for name in self.studied)).measures
-        ramp, best = best_ramp(p, q), dudley(p, q)
-        curves = self.best_ramp.at(*judge_curve(ramp.witness, SPAN, p.space))
-        curves |= self.best_judge.at(*judge_curve(best.witness, SPAN, p.space))
-        return Best(ramp.value, ramp.height, best.value, curves)
+    def study(self, state: State) -> bool:
+        """The first best judge may have to wait for Numba, which the rest of the page need not."""
+        return callable(
+            _scene(state["example"], state["separation"], state["width"]).best[1].witness
+        )
 
-    def frame(self, state: State, study: Best | None) -> Frame:
-        (p, q), gap = _scene(*(state[name] for name in self.studied))
+    def frame(self, state: State, study: bool | None) -> Frame:
+        scene = _scene(state["example"], state["separation"], state["width"])
+        p, q, best = scene.p, scene.q, scene.best if study else None
         centre, height = state["centre"], state["height"]
         ramp = Ramp(centre, height, 1 - height)
         lead = signed_gap(ramp, p, q)
         if lead < 0:
             ramp = Ramp(centre, height, height - 1)
         shapes = outlines([p, q], SPAN)
-        frame = self.masses.at(shapes) | (study.curves if study else {})
+        frame = self.masses.at(shapes)
+        for layer, result in zip((self.best_ramp, self.best_judge), best or (), strict=False):
+            frame |= layer.at(*judge_curve(result.witness, SPAN, p.space))
         frame[self.chart.plot.right[0]] = {"axis_label": height_name(shapes)}
         for layer, curve in zip(self.cdfs, cdf_curves([p, q], SPAN), strict=True):
             frame |= layer.at(*curve)
         window = max(ramp.window[0], SPAN[0]), min(ramp.window[1], SPAN[1])
         (x, under_p), (_, under_q) = cdf_curves([p, q], window)
-        area = number(abs(gap.area(*ramp.window)))
+        area = number(abs(scene.gap.area(*ramp.window)))
         return {
             **frame,
             **self.ramp.at(*judge_curve(ramp, SPAN, p.space)),
             **self.stem.at([centre, centre], [0, height]),
             **self.handle.at([centre], [height]),
             **self.area.at(x, under_p, other=under_q),
-            self.tiles: {"text": _tiles(abs(lead), f"slope {1 - height:.2f} × area {area}", study)},
+            self.tiles: {"text": _tiles(abs(lead), f"slope {1 - height:.2f} × area {area}", best)},
         }
 
 
-class Scene(NamedTuple):
-    measures: list[Measure]
-    gap: CdfGap
-
-
-@lru_cache(maxsize=8)
-def _scene(example: str, separation: float, width: float) -> Scene:
-    measures = as_measures(*EXAMPLES[example].pair(separation, width))
-    return Scene(measures, cdf_gap(*measures))
-
-
-def _tiles(earned: float, reason: str, best: Best | None) -> str:
-    share = best and (f"{earned / best.dudley:.1%}" if best.dudley else "None to earn")
+def _tiles(earned: float, reason: str, best: tuple[BestRamp, Distance] | None) -> str:
+    ramp, most = (each.value for each in best) if best else (None, None)
+    share = None if most is None else f"{earned / most:.1%}" if most else "None to earn"
     return markup.tiles(
         ("Your gap", earned, reason),
-        ("Best ramp", best and best.ramp, f"at height {best.height:.2f}" if best else ""),
-        ("Dudley distance", best and best.dudley, "the best judge's gap"),
+        ("Best ramp", ramp, f"at height {best[0].height:.2f}" if best else ""),
+        ("Dudley distance", most, "the best judge's gap"),
         ("Your share", share, "of the Dudley distance"),
     )

@@ -20,13 +20,17 @@ from ipmkit.explorer.layers import Masses
 from ipmkit.explorer.view import Frame, State, View
 from ipmkit.explorer.widgets import box, choice, ratio_slider, slider
 from ipmkit.measures.inputs import as_measures
-from ipmkit.plots.curves import height_name, outlines
+from ipmkit.plots.curves import Curve, height_name, outlines
 from ipmkit.plots.style import RAMP_COLOUR, WITNESS_COLOUR
 from ipmkit.plots.wording import number, title_of
 
 PAIRS = {"Gaussians": shifted, "Point masses": point_masses}
 FARTHEST = 6.0
-SEPARATIONS = np.append([0, 0.001], FARTHEST * np.linspace(0, 1, 21)[2:] ** 2)
+SEPARATIONS = np.append([0, 0.001], FARTHEST * np.linspace(0, 1, 19)[2:] ** 2)
+WIDTHS = [step / 10 for step in range(1, 21)]
+IN_WIDTHS = np.append([0, 0.001], np.geomspace(0.1, FARTHEST / WIDTHS[0], 40))
+POWER_OF_UNIT = {total_variation: 0, kolmogorov: 0, kl: 0, wasserstein: 1}
+"""These have no length of their own, so one curve serves every width once it is stretched."""
 SPAN = (-4.0, 10.0)
 TOPS: dict[Callable[..., Value], float] = {
     total_variation: 1,
@@ -54,11 +58,12 @@ class Panel:
         self.label.visible = False
         self.chart.plot.add_layout(self.label)
 
-    def curve(self, values: tuple[float, ...]) -> Frame:
-        endless = np.isinf(values)
+    def curve(self, curve: Curve) -> Frame:
+        x, y = curve
+        endless = np.isinf(y)
         return {
-            **self.finite.at(SEPARATIONS[~endless], np.array(values)[~endless]),
-            **self.infinite.at(SEPARATIONS[endless], np.full(endless.sum(), self.top)),
+            **self.finite.at(x[~endless], y[~endless]),
+            **self.infinite.at(x[endless], np.full(endless.sum(), self.top)),
             self.label: {"visible": bool(endless.any())},
         }
 
@@ -77,29 +82,43 @@ class Separation(View[None]):
     )
 
     def __init__(self) -> None:
-        self.pair = Chart("The pair", Axis("outcome", SPAN), Axis("density"), height=130)
+        self.pair = Chart("The pair", Axis("outcome", SPAN, ticks=7), Axis("density"), height=130)
         self.masses = Masses(self.pair)
         self.panels = {each: Panel(each.__name__, top) for each, top in TOPS.items()}
         controls = {
             "pair": choice("Distributions", list(PAIRS)),
             "separation": slider("Separation", 0, FARTHEST, 2, 0.05),
-            "width": slider("Width", 0.1, 2, 1, 0.05),
+            "width": slider("Width", WIDTHS[0], WIDTHS[-1], 1, 0.1),
             "bandwidth": ratio_slider("MMD bandwidth", 0.1, 10, 1),
         }
         cards = box("cards", *(panel.chart.card for panel in self.panels.values()))
         super().__init__(controls, [self.pair.card, cards])
 
+    def study(self, state: State) -> None:
+        """Dudley's curve is too slow to follow the width slider unless it is ready beforehand."""
+        for width in sorted(WIDTHS, key=lambda each: abs(each - state["width"])):
+            _curve(dudley, shifted, width, None)
+
     def frame(self, state: State, study: None) -> Frame:
-        pair, separation, width = PAIRS[state["pair"]], state["separation"], state["width"]
+        pair, separation = PAIRS[state["pair"]], state["separation"]
+        width = 1.0 if pair is point_masses else state["width"]
         shapes = outlines(as_measures(*pair(separation, width)), SPAN)
         frame = self.masses.at(shapes)
         frame[self.pair.plot.left[0]] = {"axis_label": height_name(shapes)}
         frame[self.controls["width"].input] = {"disabled": pair is point_masses}
         for distance, panel in self.panels.items():
             rest = distance, pair, width, state["bandwidth"] if distance is mmd else None
-            frame |= panel.curve(tuple(_value(each, *rest) for each in SEPARATIONS.tolist()))
+            frame |= panel.curve(_curve(*rest))
             frame |= panel.marked(separation, _value(separation, *rest))
         return frame
+
+
+def _curve(distance: Any, pair: Any, width: float, bandwidth: float | None) -> Curve:
+    if distance in POWER_OF_UNIT:
+        values = np.array([_value(each, distance, pair, 1.0, None) for each in IN_WIDTHS])
+        return Curve(IN_WIDTHS * width, values * width ** POWER_OF_UNIT[distance])
+    values = np.array([_value(each, distance, pair, width, bandwidth) for each in SEPARATIONS])
+    return Curve(SEPARATIONS, values)
 
 
 @lru_cache(maxsize=20_000)

@@ -48,7 +48,7 @@ class Witness(View[Frame]):
     def __init__(self) -> None:
         self.tiles = text("tiles")
         scores = Axis("witness score", (-1.05, 1.05))
-        chart = Chart("Samples and witness", Axis("outcome", SPAN), scores, Axis("share"))
+        chart = Chart("Samples and witness", Axis("outcome", SPAN, ticks=7), scores, Axis("share"))
         self.masses, self.witness = Masses(chart), chart.line("witness")
 
         across = Axis("bandwidth", BANDWIDTHS, "log")

@@ -27,8 +27,9 @@ NONE = "none"
 BINS = {1: 10, 2: 4}
 """Pooled-quantile bins to a column, for each dimension in which bins make sense."""
 READING = {
-    1: "The black line is each distance's judge: high where P has more rows than Q.",
-    2: "Each map is a judge: blue where P has more rows, and orange where Q has. "
+    1: "The black line is each distance's judge: "
+    "its mean over P's rows less its mean over Q's is the distance.",
+    2: "Each map is a judge: blue is a high score, which favours P, and orange a low one. "
     "The dots are up to 200 rows of each.",
 }
 READING_SCORES = "Each chart shows how one distance's judge scores the rows of P and of Q."
@@ -61,7 +62,7 @@ class YourData(View[Found]):
     advice = (
         "Pick a column, and compare where each distance's judge puts its high and low scores. "
         "Add a second column to map changes that neither shows alone. "
-        "Even two samples of one source lie some way apart; “ipmkit compare” tells that from change."
+        "Two samples always differ a little; “ipmkit compare” tells chance from change."
     )
     studied = ("column", "second")
 
@@ -73,9 +74,10 @@ class YourData(View[Found]):
         controls = {
             "column": menu("Column", names),
             "second": menu("Second column", {NONE: "None", **placed}),
-            "bandwidth": ratio_slider("MMD bandwidth, in medians", 0.2, 5, 1),
+            "bandwidth": ratio_slider("Bandwidth ÷ median", 0.2, 5, 1),
         }
-        self.cards, self.tiles, self.notes = box("cards"), text("tiles"), text("note")
+        self.cards = box("cards", text("note", markup.paragraph("Measuring…")))
+        self.tiles, self.notes = text("tiles"), text("note")
         keys = [
             markup.Key(f"{letter}: {printable(side.name)} ({side.rows:,} rows)", colour, "area")
             for letter, side, colour in zip("PQ", paired.sides, COLOURS, strict=True)

@@ -1,0 +1,73 @@
+"""Run ``ipmkit explore`` and drive its page in Chromium, as a user would."""
+
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+CHROMIUM = shutil.which("chromium")
+QUIET_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+COMMAND = [sys.executable, "-m", "ipmkit", "explore", "--no-browser"]
+
+
+@contextmanager
+def running(*arguments):
+    """The server's process and its address. Leaving the block presses Ctrl-C."""
+    process = subprocess.Popen(
+        [*COMMAND, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell starts background jobs, and so their children, deaf to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        yield process, re.search(r"http://\S+", process.stdout.readline())[0]
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.communicate(timeout=30)
+        finally:
+            process.kill()
+
+
+@contextmanager
+def blank_page(width=1280, height=900):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET_FLAGS)
+        yield browser.new_page(viewport={"width": width, "height": height})
+        browser.close()
+
+
+def show(page, view):
+    page.get_by_role("button", name=view, exact=True).click()
+
+
+def value(page, name):
+    """Where the number of that name is shown."""
+    return page.locator(f'[data-value="{name}"]')
+
+
+def handle(page, title):
+    return page.get_by_role("group", name=title, exact=True).get_by_role("slider")
+
+
+def pixel(page, title, x, y):
+    """Where a point of the chart with this title lies in the window."""
+    script = """([title, x, y]) => {
+        const chart = [...Bokeh.index.all_views()].find(
+            view => view.frame && view.el.getAttribute("aria-label") === title)
+        const corner = chart.el.getBoundingClientRect()
+        return [corner.x + chart.frame.x_scale.compute(x), corner.y + chart.frame.y_scale.compute(y)]
+    }"""
+    return page.evaluate(script, [title, x, y])
