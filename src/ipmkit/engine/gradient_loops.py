@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.engine import vector_math
-from ipmkit.engine.compiled_loops import REORDER
-from ipmkit.kernels.formula import Array
+from ipmkit.engine import single_math, vector_math
+from ipmkit.engine.compiled_loops import REORDER, inline
+from ipmkit.kernels.formula import Formula
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats
 
@@ -24,21 +24,19 @@ def _spread_row(values: Floats, mass: float, masses: Floats, across: Floats) -> 
 
 
 @cache
-def term_loop(drop: Callable[..., Array], slope: Callable[..., Array]) -> Callable[..., Any]:
+def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
     """A pass that adds one term to both sides' potentials and, unless it is empty, to ``slopes``.
 
     Both formulas stand in one loop, so the compiler works out their exponential once.
     """
-    vector_math.inlined(drop)
-    vector_math.inlined(slope)
-    sources = [os.stat(path) for path in (drop.__code__.co_filename, vector_math.__file__)]
-    stamp = hash(tuple((source.st_mtime_ns, source.st_size) for source in sources))
+    assert formula.slope is not None
+    xp: Any = single_math if single else vector_math
+    drop, slope = (single_math.in_single(f) if single else f for f in (formula.drop, formula.slope))
+    stamp = hash((inline(drop, slope), os.stat(single_math.__file__).st_mtime_ns))
 
     def loop(
         squared: Floats,
-        stretch: float,
-        weight: float,
-        steepness: float,
+        settings: tuple[Any, Any, float, bool],
         parameters: Any,
         a_masses: Floats,
         b_masses: Floats,
@@ -46,21 +44,25 @@ def term_loop(drop: Callable[..., Array], slope: Callable[..., Array]) -> Callab
         across: Floats,
         slopes: Floats,
     ) -> int:
-        values = np.empty(squared.shape[1])
+        stretch, steepness, weight, first = settings
+        values = np.empty(squared.shape[1], squared.dtype)
         for i in range(len(squared)):
             row = squared[i]
             if len(slopes):
                 out = slopes[i]
+                if first:
+                    out[:] = 0
                 for j in range(len(row)):
-                    values[j] = weight * drop(vector_math, stretch * row[j], *parameters)
-                    out[j] += steepness * slope(vector_math, stretch * row[j], *parameters)
+                    stretched = stretch * row[j]
+                    values[j] = drop(xp, stretched, *parameters)
+                    out[j] += steepness * slope(xp, stretched, *parameters)
             else:
                 for j in range(len(row)):
-                    values[j] = weight * drop(vector_math, stretch * row[j], *parameters)
-            down[i] += _spread_row(values, a_masses[i], b_masses, across)
+                    values[j] = drop(xp, stretch * row[j], *parameters)
+            down[i] += weight * _spread_row(values, weight * a_masses[i], b_masses, across)
         return stamp
 
-    loop.__qualname__ = f"{drop.__module__.rpartition('.')[2]}_with_slope"
+    loop.__qualname__ = f"{formula.name}_with_slope_{32 if single else 64}"
     return compiled(fastmath={"contract"})(loop)
 
 
@@ -71,7 +73,7 @@ def weigh_slopes(
     a: tuple[Floats, Floats, Floats, Floats],
     b: tuple[Floats, Floats, Floats, Floats],
     scales: Floats,
-    limits: Floats,
+    limits: tuple[Any, Any, Any],
     a_forces: Floats,
     b_forces: Floats,
 ) -> None:

@@ -1,6 +1,7 @@
 """The sums of a radial kernel and their gradients, from one pass over the tiles on the CPU."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +14,14 @@ from ipmkit.engine.metrics import Distances, Rows
 from ipmkit.engine.plan import Plan
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.radial import Radial
+from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
 CLOSE = {np.float32: 2.0**-10, np.float64: 2.0**-24}
 """Below this share of the two norms, a squared distance is too small for a product's gradient."""
+NEGLIGIBLE = {np.float32: 1e-32, np.float64: 1e-300}
+ONE_TILE_ROWS = 384
+CELLS = (0, 0), (0, 1), (1, 1)
 
 
 class Field(NamedTuple):
@@ -37,7 +42,7 @@ class _Plan(Plan):
     @property
     def side(self) -> int:
         # A tile of slopes shares the cache with the distances.
-        return 256 if self.width < 256 else 512
+        return 256 if self.width < 768 else 512
 
 
 class _Block(NamedTuple):
@@ -51,27 +56,30 @@ class _SlopeTiles:
 
     def __init__(self, terms: Sequence[Radial], frame: Frame) -> None:
         self.plan = _Plan(3 * len(frame.centre), 2 * len(terms))
-        self._centre, self.scales = frame.centre, np.ones_like(frame.centre) / terms[0].bandwidth
+        self._centre, scales = frame.centre, np.ones(len(frame.centre)) / terms[0].bandwidth
         smooth = all(term.formula.smooth for term in terms)
-        self._metric = Distances(frame, self.scales, compiled_loops, smooth, frame.single)
-        self.dtype = dtype = self._metric.dtype
-        self.narrow_scales = self.scales.astype(dtype)
-        self.limits = np.array(
-            [CLOSE[dtype], self._metric.floor, 1e6 * np.finfo(dtype).tiny], dtype
-        )
-        self.largest = max(term.weight for term in terms)
-        self.passes = []
+        self._metric = Distances(frame, scales, compiled_loops, smooth, frame.single)
+        self.dtype = cast = self._metric.dtype
+        self._scales = scales.astype(cast)
+        self._limits = cast(CLOSE[cast]), self._metric.floor, cast(NEGLIGIBLE[cast])
+        # Slopes are kept near 1 in the tiles; this takes their sums back to gradients.
+        heaviest = max(term.weight for term in terms)
+        self.steepness = 2 * heaviest * scales
+        self._passes = []
         for term in terms:
-            stretch = float(np.ravel(terms[0].bandwidth / term.bandwidth)[0]) ** 2
-            settings = stretch, term.weight, stretch * term.weight / self.largest, term.parameters
-            self.passes.append((term_loop(term.formula.drop, term.formula.slope), settings))
+            first = term is terms[0]
+            stretch = 1.0 if first else float(np.ravel(terms[0].bandwidth / term.bandwidth)[0]) ** 2
+            settings = cast(stretch), cast(stretch * term.weight / heaviest), float(term.weight)
+            loop = term_loop(term.formula, cast is np.float32)
+            parameters = tuple(map(cast, term.parameters))
+            self._passes.append((loop, (*settings, not self._passes), parameters))
 
     def prepare(self, points: Floats) -> _Block:
         rows = self._metric.prepare(points)
-        if len(self.scales) > compiled_loops.NARROW:
+        if len(self._scales) > compiled_loops.NARROW:
             return _Block(rows, rows.factors, rows.norms)
         centred, norms = np.empty(points.shape, self.dtype), np.empty(len(points), self.dtype)
-        compiled_loops.centre_rows(rows.points, self._centre, self.narrow_scales, centred, norms)
+        compiled_loops.centre_rows(rows.points, self._centre, self._scales, centred, norms)
         return _Block(rows, centred, norms)
 
     def values(self, a: _Block, rows: slice, b: _Block, columns: slice) -> Floats:
@@ -80,6 +88,34 @@ class _SlopeTiles:
         if a is b and rows == columns:
             tile.ravel()[:: len(tile) + 1] = 0
         return tile
+
+    def fields(self, squared: Floats, a: "_Run", b: "_Run", both: bool) -> tuple[Field, Field]:
+        """One tile's share of the field at ``a`` and, if ``both``, of that at ``b``."""
+        down, across = np.zeros(len(squared)), np.zeros(squared.shape[1])
+        sloped = a.moving or b.moving
+        slopes = np.empty(squared.shape if sloped else (0, 0), self.dtype)
+        for loop, settings, parameters in self._passes:
+            loop(squared, settings, parameters, a.masses, b.masses, down, across, slopes)
+        if not sloped:
+            return Field(down, None), Field(across, None)
+        a_rows, b_rows = a.arrays[1], b.arrays[1]
+        a_forces, b_forces = np.zeros(a_rows.shape, self.dtype), np.zeros(b_rows.shape, self.dtype)
+        weigh_slopes(
+            slopes, squared, a.arrays, b.arrays, self._scales, self._limits, a_forces, b_forces
+        )
+        if a.moving:
+            a_forces -= slopes @ b_rows
+        if b.moving and both:
+            b_forces -= slopes.T @ a_rows
+        return Field(down, a_forces), Field(across, b_forces)
+
+
+class _Run(NamedTuple):
+    """Some rows of one sample."""
+
+    arrays: tuple[Floats, Floats, Floats, Floats]
+    masses: Floats
+    moving: bool
 
 
 def radial_fields(
@@ -93,61 +129,68 @@ def radial_fields(
     """The fields of ``terms``, which share a metric, with forces on the ``moving`` samples."""
     with np.errstate(all="ignore"):
         tiles = _SlopeTiles(terms, frame)
-    sides = range(len(samples))
-    cells = [(i, j) for i in sides for j in sides[i:]]
-    heaviest = [each.max() for each in masses]
-    relative = [
-        (each / top).astype(tiles.dtype) for each, top in zip(masses, heaviest, strict=True)
-    ]
-    fields = {
-        (i, j): Field(np.zeros(len(samples[i])), np.zeros(samples[i].shape) if moving[i] else None)
-        for i in sides
-        for j in sides
-    }
+        tops = [each.max() for each in masses]
+        shares = [(each / top).astype(tiles.dtype) for each, top in zip(masses, tops, strict=True)]
 
-    def reduce(task: Task) -> list[tuple[tuple[int, int], slice, Floats, Floats | None]]:
-        i, j = cells[task.region]
-        rows, parts = task.rows, []
-        a = _part(task.a, task.strip.rows, relative[i][rows])
-        for part, (columns, mirrored, squared) in zip(
-            task.strip.columns, task.tiles(), strict=True
-        ):
-            down, across = np.zeros(len(squared)), np.zeros(squared.shape[1])
-            sloped = moving[i] or moving[j]
-            slopes = np.zeros(squared.shape if sloped else (0, 0), tiles.dtype)
-            for loop, settings in tiles.passes:
-                loop(squared, *settings, masses[i][rows], masses[j][columns], down, across, slopes)
-            a_forces = b_forces = None
-            both = mirrored or i != j
-            if sloped:
-                b = _part(task.b, part, relative[j][columns])
-                a_forces, b_forces = np.zeros_like(a[1]), np.zeros_like(b[1])
-                weigh_slopes(
-                    slopes, squared, a, b, tiles.narrow_scales, tiles.limits, a_forces, b_forces
-                )
-                if moving[i]:
-                    a_forces -= slopes @ b[1]
-                if moving[j] and both:
-                    b_forces -= slopes.T @ a[1]
-            parts.append(((i, j), rows, down, a_forces))
-            if both:
-                parts.append(((j, i), columns, across, b_forces))
-        return parts
+        def run(side: int, block: _Block, inner: slice, outer: slice) -> _Run:
+            arrays = block.rows.points[inner], block.centred[inner], block.norms[inner]
+            return _Run((*arrays, shares[side][outer]), masses[side][outer], moving[side])
 
-    regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
-    for _, parts in sweep(tiles, regions, reduce, threads):
-        for cell, where, potentials, forces in parts:
-            fields[cell].potentials[where] += potentials
-            if moving[cell[0]]:
-                fields[cell].forces[where] += forces
-    for (i, j), (_, forces) in fields.items():
-        if moving[i]:
-            forces *= 2 * heaviest[i] * heaviest[j] * (tiles.largest * tiles.scales)
-            if tiles.dtype == np.float32 and not np.isfinite(forces).all():
-                double = replace(frame, single=False)
-                return radial_fields(terms, samples, masses, moving, threads, double)
+        if max(map(len, samples)) <= ONE_TILE_ROWS:
+            fields = _in_three_tiles(tiles, samples, run)
+        else:
+            fields = _swept(tiles, samples, run, moving, threads)
+        for (i, j), (_, forces) in fields.items():
+            if moving[i]:
+                forces *= (tiles.steepness * (tops[i] * tops[j])).astype(forces.dtype)
+                if tiles.dtype is np.float32 and not math.isfinite(forces.sum()):
+                    double = replace(frame, single=False)
+                    return radial_fields(terms, samples, masses, moving, threads, double)
     return fields
 
 
-def _part(block: _Block, rows: slice, masses: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    return block.rows.points[rows], block.centred[rows], block.norms[rows], masses
+def _in_three_tiles(
+    tiles: _SlopeTiles, samples: Sequence[Floats], run: Callable[..., _Run]
+) -> Fields:
+    """A training batch, where planning a sweep would take as long as the sums."""
+    fields = {}
+    blocks = [tiles.prepare(points) for points in samples]
+    whole = [slice(0, len(points)) for points in samples]
+    runs = [run(side, blocks[side], whole[side], whole[side]) for side in (0, 1)]
+    with single_threaded_blas():
+        for i, j in CELLS:
+            squared = tiles.values(blocks[i], whole[i], blocks[j], whole[j])
+            fields[j, i], fields[i, j] = tiles.fields(squared, runs[i], runs[j], i != j)[::-1]
+    return fields
+
+
+def _swept(
+    tiles: _SlopeTiles,
+    samples: Sequence[Floats],
+    run: Callable[..., _Run],
+    moving: Sequence[bool],
+    threads: int | None,
+) -> Fields:
+    def reduce(task: Task) -> list[tuple[tuple[int, int], slice, Field]]:
+        i, j = CELLS[task.region]
+        a, parts = run(i, task.a, task.strip.rows, task.rows), []
+        for inner, (columns, mirrored, squared) in zip(
+            task.strip.columns, task.tiles(), strict=True
+        ):
+            both = mirrored or i != j
+            at_a, at_b = tiles.fields(squared, a, run(j, task.b, inner, columns), both)
+            parts += [((i, j), task.rows, at_a), ((j, i), columns, at_b)][: 1 + both]
+        return parts
+
+    fields = {
+        (i, j): Field(np.zeros(len(points)), np.zeros(points.shape) if moving[i] else None)
+        for i, points in enumerate(samples)
+        for j in (0, 1)
+    }
+    regions = [(samples[i], None if i == j else samples[j]) for i, j in CELLS]
+    for _, parts in sweep(tiles, regions, reduce, threads):
+        for cell, where, (potentials, forces) in parts:
+            fields[cell].potentials[where] += potentials
+            if moving[cell[0]]:
+                fields[cell].forces[where] += forces
+    return fields

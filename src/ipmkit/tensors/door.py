@@ -7,8 +7,8 @@ goes straight through and PyTorch is not imported.
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Iterator
-from functools import wraps
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 from ipmkit.kernels.kernel import Kernel
@@ -26,24 +26,29 @@ def loss(rule: str) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
+        defaults = {name: each.default for name, each in signature.parameters.items()}
+        first, second = list(defaults)[:2]
+
+        def with_keywords(*args: Any, **options: Any) -> Any:
+            # Binding is slow beside a small batch, and the usual call can do without.
+            usual = len(args) == 2 and first not in options and second not in options
+            given = (
+                {first: args[0], second: args[1], **options}
+                if usual
+                else signature.bind(*args, **options).arguments
+            )
+            arguments = defaults | given
+            if arguments.pop("batched"):
+                return over_batch(call, arguments)
+            return _with_torch("evaluation").evaluate(function, rule, arguments)
 
         @wraps(function)
         def call(*args: Any, **options: Any) -> Any:
-            tensors = "torch" in sys.modules and any(
-                True for _ in tensors_in((*args, *options.values()))
-            )
-            if not (tensors or options.get("batched") or options.get("device") is not None):
+            # A test or a table passes checked samples, and wants plain numbers.
+            checked = args and isinstance(args[0], Sample)
+            if checked or not (_involves_torch(args, options) or options.get("batched")):
                 return function(*args, **options)
-            bound = signature.bind(*args, **options)
-            bound.apply_defaults()
-            arguments = bound.arguments
-            if arguments.pop("batched"):
-                return over_batch(call, arguments)
-            if all(isinstance(each, Sample) for each in list(arguments.values())[:2]):
-                tensors = False  # a test or a table is asking, and wants plain numbers
-            if not tensors and arguments.get("device") is None:
-                return function(**arguments)
-            return _with_torch("evaluation").evaluate(function, rule, arguments, tensors)
+            return _untraced(with_keywords)(*args, **options)
 
         return cast(Function, call)
 
@@ -52,34 +57,51 @@ def loss(rule: str) -> Callable[[Function], Function]:
 
 def on_device(function: Function) -> Function:
     """The function's kernel sums run on its ``device``, which defaults to that of its tensors."""
+    signature = inspect.signature(function)
 
     @wraps(function)
     def call(*args: Any, **options: Any) -> Any:
-        named = {f"argument {place}": each for place, each in enumerate(args, 1)} | options
-        device = named.pop("device", None)
-        if device is None and not any(True for _ in tensors_in(tuple(named.values()))):
+        if not _involves_torch(args, options):
             return function(*args, **options)
         choice = _with_torch("devices.choice")
-        with offloaded(choice.sums_on(choice.chosen_device(device, named))):
+        home = choice.home_device(tensors_by_name(signature.bind(*args, **options).arguments))
+        with offloaded(choice.sums_on(choice.chosen_device(options.get("device"), home))):
             return function(*args, **options)
 
     return cast(Function, call)
 
 
-def tensors_in(given: Any) -> Iterator[Any]:
+def tensors_by_name(arguments: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, each) for name, given in arguments.items() for each in _tensors_in(given)]
+
+
+def _involves_torch(args: tuple[Any, ...], options: dict[str, Any]) -> bool:
+    if options.get("device") is not None:
+        return True
+    return "torch" in sys.modules and any(map(_tensors_in, (*args, *options.values())))
+
+
+def _tensors_in(given: Any) -> list[Any]:
     """The tensors that an argument is or holds."""
     if is_tensor(given):
-        yield given
-    elif isinstance(given, Discrete):
-        yield from tensors_in((given.points, given.given_weights))
+        return [given]
+    if isinstance(given, Discrete):
+        given = given.points, given.given_weights
     elif isinstance(given, Kernel):
-        yield from tensors_in(tuple(getattr(term, "bandwidth", None) for term in given.terms))
-    elif isinstance(given, list | tuple) and given:
-        # A long list is a sample, of one kind throughout.
-        for each in given if len(given) <= 64 or is_tensor(given[0]) else ():
-            yield from tensors_in(each)
+        given = [getattr(term, "bandwidth", None) for term in given.terms]
+    # A long list is a sample, of one kind throughout.
+    if isinstance(given, list | tuple) and (len(given) <= 16 or is_tensor(given[0])):
+        return [tensor for each in given for tensor in _tensors_in(each)]
+    return []
 
 
+def _untraced(function: Callable[..., Any]) -> Any:
+    """Under ``torch.compile`` the call runs as it is, between two graphs."""
+    torch = sys.modules.get("torch")
+    return torch.compiler.disable(function) if torch and torch.compiler.is_compiling() else function
+
+
+@cache
 def _with_torch(module: str) -> Any:
     try:
         importlib.import_module("torch")

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import torch
@@ -13,36 +13,36 @@ from ipmkit.measures.tensors import precision_of, stacked
 from ipmkit.runtime.offload import Substitutes, offloaded
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.choice import chosen_device, home_device, sums_on
-from ipmkit.tensors.door import tensors_in
-from ipmkit.tensors.loss import Loss
+from ipmkit.tensors.door import tensors_by_name
+from ipmkit.tensors.loss import Inputs, Loss
 from ipmkit.tensors.rules.call import Call
 
 
-@torch.compiler.disable
-def evaluate(
-    function: Callable[..., Any], rule: str, arguments: dict[str, Any], as_loss: bool
-) -> Any:
+def evaluate(function: Callable[..., Any], rule: str, arguments: dict[str, Any]) -> Any:
     """The plain result of ``function``, wrapped as a `Loss` if it was given tensors."""
     asked = arguments.pop("device", None)
     for name in list(arguments)[:2]:
         arguments[name] = stacked(arguments[name])
-    device = chosen_device(asked, arguments)
+    tensors = tensors_by_name(arguments)
+    home = home_device(tensors)
+    device = chosen_device(asked, home)
     call = Call(function, arguments, device, sums_on(device))
     with offloaded(call.sums):
-        result, figures = importlib.import_module(f"{__package__}.rules.{rule}").rule(call)
+        result, figures = _rule(rule)(call)
     if call.sums and rule == "kernel":
         result = replace(result, find_witness=partial(_bound, result.find_witness, call.sums))
-    if not as_loss:
+    if not tensors:
         return result
-    tensors = list(tensors_in(tuple(arguments.values())))
-    dtype = reduce(torch.promote_types, map(precision_of, _deciding(call, tensors)))
-    return Loss(result, figures, tensors, dtype, home_device(arguments))
+    # The points set the value's precision, where they are tensors.
+    every = [tensor for _, tensor in tensors]
+    deciding = [each for each in every if any(each is side for side in call.points)] or every
+    dtype = reduce(torch.promote_types, map(precision_of, deciding))
+    return Loss(result, figures, Inputs(every), dtype, home)
 
 
-def _deciding(call: Call, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    """The points set the value's precision, where they are tensors."""
-    points = [getattr(each, "points", each) for each in call.inputs]
-    return list(tensors_in(points)) or tensors
+@cache
+def _rule(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.rules.{name}").rule
 
 
 @dataclass(frozen=True, eq=False, repr=False)

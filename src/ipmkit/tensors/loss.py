@@ -1,16 +1,35 @@
 """How a number that NumPy has worked out becomes a differentiable tensor."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import torch
 
 Gradients: TypeAlias = Iterable[tuple[Any, Any]]
 """Pairs of an input and a part of its gradient. Inputs that need none are passed over."""
-Figures: TypeAlias = Mapping[str, tuple[float, Callable[[], Gradients]]]
-"""For each figure of a result, its number and the way to its gradient."""
+Figures: TypeAlias = Mapping[str, Callable[[], Gradients]]
+"""For each figure of a result that is a loss, the way to its gradient."""
 
 
+class Inputs:
+    """The tensors of one call, and how often each had been changed in place by then."""
+
+    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
+        recording = torch.is_grad_enabled()
+        self.trained = {id(each): each for each in tensors if recording and each.requires_grad}
+        watched = [each for each in tensors if self.trained and not each.is_inference()]
+        self._versions = [(each, each._version) for each in watched]
+
+    def require_unchanged(self) -> None:
+        if any(tensor._version != version for tensor, version in self._versions):
+            raise RuntimeError(
+                "an input of the loss was modified by an inplace operation before backward; "
+                "call backward first, or pass a clone"
+            )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Loss:
     """A result on tensors. Its ``value`` is a tensor, as are the squares of a kernel distance.
 
@@ -18,30 +37,31 @@ class Loss:
     """
 
     plain: Any
-    value: torch.Tensor
-
-    def __init__(
-        self,
-        plain: Any,
-        figures: Figures,
-        tensors: Sequence[torch.Tensor],
-        dtype: torch.dtype,
-        device: torch.device,
-    ) -> None:
-        inputs = {id(each): each for each in tensors}
-        values = _Attach.apply(figures, list(inputs), dtype, device, *inputs.values())
-        vars(self).update(zip(figures, values, strict=True), plain=plain)
+    _figures: Figures
+    _inputs: Inputs
+    _dtype: torch.dtype
+    _device: torch.device
 
     def __getattr__(self, name: str) -> Any:
-        if name == "plain" or name.startswith("__"):
+        if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self.plain, name)
+        number = getattr(self.plain, name)
+        if name not in self._figures:
+            return number
+        tensor = torch.full((), number, dtype=self._dtype, device=self._device)
+        if self._inputs.trained and torch.is_grad_enabled():
+            sources = self._inputs.trained.values()
+            tensor = _Attach.apply((tensor, self._figures[name], self._inputs), *sources)
+            vars(self)[name] = tensor
+        return tensor
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"a result is frozen, so {name!r} cannot be set")
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy keeps the figures, and leaves the graph behind."""
+        figures = dict.fromkeys(self._figures, list)
+        return Loss, (self.plain, figures, Inputs([]), self._dtype, self._device)
 
     def __dir__(self) -> list[str]:
-        return [*vars(self), *dir(self.plain)]
+        return ["plain", *dir(self.plain)]
 
     def __float__(self) -> float:
         return float(self.plain)
@@ -55,31 +75,22 @@ class Loss:
 
 class _Attach(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any,
-        figures: Figures,
-        keys: list[int],
-        dtype: torch.dtype,
-        device: torch.device,
-        *inputs: torch.Tensor,
-    ) -> tuple[torch.Tensor, ...]:
-        ctx.figures, ctx.keys = figures, keys
-        ctx.save_for_backward(*inputs)  # so that PyTorch refuses inputs changed in place since
-        ctx.set_materialize_grads(False)
-        numbers = (number for number, _ in figures.values())
-        return tuple(torch.full((), number, dtype=dtype, device=device) for number in numbers)
+    def forward(ctx: Any, figure: tuple[torch.Tensor, Any, Inputs], *_: torch.Tensor) -> Any:
+        value, ctx.gradients, ctx.inputs = figure
+        return value
 
     @staticmethod
-    def backward(ctx: Any, *factors: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+    def backward(ctx: Any, *factors: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise RuntimeError("ipmkit's losses have first derivatives only; drop create_graph")
-        inputs = dict(zip(ctx.keys, ctx.saved_tensors, strict=True))
-        totals: dict[int, torch.Tensor] = {}
-        for (_, gradients), factor in zip(ctx.figures.values(), factors, strict=True):
-            for given, gradient in () if factor is None else gradients():
-                if (key := id(given)) in inputs and given.requires_grad:
-                    # The factor goes on first, so that loss scaling saves a float16 gradient.
-                    part = torch.as_tensor(gradient)
-                    part = (part * factor.to(part.device)).to(given).reshape(given.shape)
-                    totals[key] = totals[key] + part if key in totals else part
-        return None, None, None, None, *map(totals.get, inputs)
+        ctx.inputs.require_unchanged()
+        trained, totals = ctx.inputs.trained, dict[int, torch.Tensor]()
+        for given, gradient in ctx.gradients():
+            if (key := id(given)) in trained:
+                part = torch.as_tensor(gradient)
+                # The factor goes on first, so that loss scaling saves a float16 gradient.
+                part = (part * factors[0].to(part.device)).reshape(given.shape)
+                totals[key] = totals[key].to(part.device) + part if key in totals else part
+        return None, *(
+            totals[key].to(each) if key in totals else None for key, each in trained.items()
+        )

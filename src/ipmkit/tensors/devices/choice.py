@@ -1,33 +1,25 @@
 """Which device a call runs on."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
 
 from ipmkit.runtime.offload import Substitutes
-from ipmkit.tensors.door import tensors_in
 
 CPU = torch.device("cpu")
 
 
-def home_device(arguments: Mapping[str, Any]) -> torch.device:
+def home_device(tensors: list[tuple[str, torch.Tensor]]) -> torch.device:
     """Where the arguments' tensors lie. As in PyTorch, a single number may stay on the CPU."""
-    homes = {
-        tensor.device: name
-        for name, given in arguments.items()
-        for tensor in tensors_in(given)
-        if tensor.ndim or not tensor.is_cpu
-    }
+    homes = {tensor.device: name for name, tensor in tensors if tensor.ndim or not tensor.is_cpu}
     if len(homes) > 1:
         found = " but ".join(f"{name} has a tensor on {device}" for device, name in homes.items())
         raise ValueError(f"{found}; move them to one device")
     return next(iter(homes), CPU)
 
 
-def chosen_device(asked: Any, arguments: Mapping[str, Any]) -> torch.device:
+def chosen_device(asked: Any, home: torch.device) -> torch.device:
     """The device that was asked for, or else that of the tensors."""
-    home = home_device(arguments)
     if asked is None:
         return home
     try:

@@ -33,6 +33,10 @@ class Call:
     def inputs(self) -> list[Any]:
         return list(self.arguments.values())[:2]
 
+    @property
+    def points(self) -> list[Any]:
+        return [each.points if isinstance(each, Discrete) else each for each in self.inputs]
+
     def run(self, *data: Any) -> Any:
         """The plain result, on ``data`` in place of the user's where that is given."""
         return self.function(**self.arguments | dict(zip(self.arguments, data, strict=False)))

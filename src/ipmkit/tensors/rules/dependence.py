@@ -22,7 +22,7 @@ from ipmkit.tensors.rules.call import Call
 
 def rule(call: Call) -> tuple[Any, Figures]:
     result = call.run()
-    return result, {"value": (result.value, partial(_gradients, call, result))}
+    return result, {"value": partial(_gradients, call, result)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """MMD and energy. Every gradient is read from the fields of the two samples on each other."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -32,14 +31,12 @@ def rule(call: Call) -> tuple[Any, Figures]:
     with offloaded({**call.sums, "pair_sums": tape.pair_sums} if fuse else call.sums):
         result = call.run(*measures)
     gradients = partial(tape.gradients, result.kernel)
-    # The root has a corner at 0, where 0 is a subgradient.
-    figures = {
-        "value": (result.value, partial(gradients, result.value and 0.5 / result.value, False)),
-        "squared": (result.squared, partial(gradients, 1.0, False)),
+    return result, {
+        # The root has a corner at 0, where 0 is a subgradient.
+        "value": partial(gradients, result.value and 0.5 / result.value, False),
+        "squared": partial(gradients, 1.0, False),
+        "squared_unbiased": partial(gradients, 1.0, True),
     }
-    with suppress(ValueError):  # the plain result raises it again for whoever asks
-        figures["squared_unbiased"] = result.squared_unbiased, partial(gradients, 1.0, True)
-    return result, figures
 
 
 class _Tape:
@@ -105,7 +102,7 @@ class _Tape:
 def _without_own_pair(
     terms: list[Term], side: Side, potentials: Floats, forces: Any
 ) -> tuple[Floats, Any]:
-    """A sample's field on itself as the unbiased mean sees it: Σ w w' k / Σ w w', off the diagonal."""
+    """A sample's field on itself for the unbiased mean, Σ w w' k / Σ w w' off the diagonal."""
     masses, own = side.masses, np.zeros(len(potentials))
     others = 2 * np.sum(masses[1:] * np.cumsum(masses[:-1]))
     for term in terms:

@@ -19,7 +19,7 @@ SHADOWS_PER_TASK = 2**17
 
 def rule(call: Call) -> tuple[Any, Figures]:
     result = call.run()
-    return result, {"value": (result.value, partial(_gradients, call, result))}
+    return result, {"value": partial(_gradients, call, result)}
 
 
 def _gradients(call: Call, result: Any) -> Gradients:

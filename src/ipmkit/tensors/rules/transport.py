@@ -16,7 +16,7 @@ from ipmkit.tensors.rules.call import Call, Side, needs_gradient
 
 def rule(call: Call) -> tuple[Any, Figures]:
     result = call.run()
-    return result, {"value": (result.value, partial(_gradients, call, result))}
+    return result, {"value": partial(_gradients, call, result)}
 
 
 def _gradients(call: Call, result: Any) -> Gradients:
