@@ -19,6 +19,19 @@ def resampled_pvalue(statistics: Floats, tolerance: float = 0.0) -> float:
     return float(np.mean(statistics >= statistics[0] - tolerance))
 
 
+def with_ties(statistics: Floats, tolerance: float) -> Floats:
+    """The values, with those that differ from the first only by rounding made equal to it."""
+    first = statistics[0]
+    tied = (statistics >= first - tolerance) & (statistics <= first + tolerance)
+    return np.where(tied, first, statistics)
+
+
+def with_close_ties(statistics: Floats, rtol: float = 1e-12) -> Floats:
+    """`with_ties`, where nothing is known of the terms but the size of a typical value."""
+    finite = np.abs(statistics[np.isfinite(statistics)])
+    return with_ties(statistics, rtol * float(finite.mean()) if len(finite) else 0.0)
+
+
 def normal_scores(statistics: Floats) -> Floats:
     """Each statistic (a row) as standard normal scores, by a curve fitted to its upper tail.
 

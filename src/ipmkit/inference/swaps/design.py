@@ -25,6 +25,8 @@ class Splits:
 
     sizes: Integers
     """The rows in each unit. None is empty."""
+    pool: Integers
+    """Units trade sides only with others of their pool."""
     on_x: Booleans
     """Units by splits: whether the unit is on x's side. The first split is the observed one."""
     chance: Floats
@@ -38,15 +40,34 @@ class Splits:
     def moving(self) -> Booleans:
         return (self.chance > 0) & (self.chance < 1)
 
+    @property
+    def variance_weights(self) -> Floats:
+        """Times the squares of `centred` sums: the variance, over splits, of their total on x."""
+        members = np.bincount(self.pool)[self.pool]
+        return np.asarray(self.chance * (1 - self.chance) * members / np.maximum(members - 1, 1))
+
+    def centred(self, sums: Floats) -> Floats:
+        """Sums, units by features, less the mean of each pool."""
+        members = np.bincount(self.pool)
+        centred = np.empty_like(sums)
+        by_pool = np.argsort(self.pool, kind="stable")
+        for width in set(members.tolist()) - {0}:
+            units = by_pool[members[self.pool[by_pool]] == width].reshape(-1, width)
+            pools = sums[units]
+            centred[units] = pools - pools.mean(axis=1, keepdims=True)
+        return centred
+
     def mean_gaps(self, on_x: Booleans) -> Floats:
         """Weights that turn unit sums into x's mean minus y's, for some columns of ``on_x``."""
         n_x = self.sizes.astype(float) @ on_x
         return np.where(on_x, 1 / n_x, -1 / (self.sizes.sum() - n_x))
 
-    def evaluate(self, statistic: Callable[[Booleans], Floats], threads: int | None) -> Floats:
-        """Apply a statistic to the columns of ``on_x`` in batches, and join the last axis."""
+    def evaluate(
+        self, statistic: Callable[[Booleans], Any], threads: int | None, step: int = 4096
+    ) -> Any:
+        """Apply a statistic to ``on_x``, at most ``step`` splits at a time, and join the last axis."""
         units, splits = self.on_x.shape
-        step = min(max(CELLS_PER_BATCH // units, 1), 512 if splits <= 2048 else 4096)
+        step = max(1, min(step, CELLS_PER_BATCH // units, max(512, splits // 4)))
         batches = [self.on_x[:, start : start + step] for start in range(0, splits, step)]
         return np.concatenate(list(in_order(statistic, batches, threads, label="Swapping")), -1)
 
@@ -112,7 +133,7 @@ def split_units(units: Units, n_resamples: int | None, rng: np.random.Generator)
     mirrored = (counts[:, 0] == counts[:, 1]).all()  # then x and y may trade places outright
     smallest = max((2 if mirrored else 1) / count_splits(counts), 1 / on_x.shape[1])
     chance = counts[units.pool, 1] / counts.sum(axis=1)[units.pool]
-    return Splits(units.sizes, on_x, chance, n_resamples is None, smallest)
+    return Splits(units.sizes, units.pool, on_x, chance, n_resamples is None, smallest)
 
 
 def check_resamples(n_resamples: int) -> None:

@@ -1,0 +1,125 @@
+"""Views of the columns' means, spreads and correlations."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ipmkit.inference.adaptive.family import Family, Total, View, covariance_of, principal_axes
+from ipmkit.inference.adaptive.priors import PRIORS
+from ipmkit.inference.adaptive.rows import Rows
+from ipmkit.runtime.types import Floats, Integers
+
+MAX_PAIRS = 256
+MAX_PAIRED_COLUMNS = 1024
+MAX_WHITENED_COLUMNS = 128
+
+
+@dataclass(eq=False)
+class Means(Family):
+    sizes: Floats
+    """Each column's scale as a share of the largest."""
+    lead: float
+    """How much of the level goes here rather than to the shape of the distribution."""
+
+    def features(self, rows: Rows) -> Floats:
+        return rows.bounded
+
+    def views(self, totals: Floats) -> list[View]:
+        return _column_views("mean", self.sizes**2, self.lead)
+
+    def blame(self, coefficients: Floats, total: Total) -> Floats:
+        return np.abs(coefficients)
+
+
+@dataclass(eq=False)
+class WhitenedMeans(Means):
+    """A shift across the grain of correlated columns, which is small beside each one's spread."""
+
+    axes: Floats = field()
+    weights: Floats
+
+    def views(self, totals: Floats) -> list[View]:
+        return [View("mean", self.lead * PRIORS["whitened mean"], self.weights)]
+
+
+class Spreads(Means):
+    def features(self, rows: Rows) -> Floats:
+        return rows.bounded * rows.bounded
+
+    def views(self, totals: Floats) -> list[View]:
+        return _column_views("spread", self.sizes**4, 1.0)
+
+
+class OverallSpread(Means):
+    def features(self, rows: Rows) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", rows.bounded, rows.bounded)[:, None])
+
+    def views(self, totals: Floats) -> list[View]:
+        return [View("spread", PRIORS["overall spread"], np.ones(1))]
+
+    def blame(self, coefficients: Floats, total: Total) -> Floats:
+        return np.ones(len(self.sizes))
+
+
+@dataclass(eq=False)
+class Products(Family):
+    """Products of all pairs of columns, or among many columns of the most correlated pairs."""
+
+    first: Integers
+    second: Integers
+    dimension: int
+    middle: Floats
+
+    def features(self, rows: Rows) -> Floats:
+        columns = np.subtract(rows.bounded.T, self.middle[:, None], order="C")
+        products: Floats = columns[self.first]
+        products *= columns[self.second]
+        return products.T
+
+    def views(self, totals: Floats) -> list[View]:
+        equal = np.ones(len(self.first))
+        views = [View("correlation", PRIORS["correlation"], equal)]
+        if len(equal) > 3:
+            views.append(View("correlation", PRIORS["one correlation"], equal, peak=True))
+        return views
+
+    def blame(self, coefficients: Floats, total: Total) -> Floats:
+        ends = np.concatenate([self.first, self.second])
+        return np.sqrt(np.bincount(ends, np.tile(coefficients**2, 2), self.dimension))
+
+
+def moment_families(pilot: Rows, lead: float) -> list[Family]:
+    scale = pilot.chart.scale.astype(float)
+    sizes, dimension = scale / scale.max(), len(scale)
+    families: list[Family] = [Means(sizes, lead), Spreads(sizes, lead)]
+    if dimension == 1:
+        return families
+    covariance = covariance_of(pilot.bounded[:, :MAX_PAIRED_COLUMNS])
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
+    strength = np.triu(np.abs(covariance / deviations / deviations[:, None]) + 1, 1).ravel()
+    count = min(MAX_PAIRS, np.count_nonzero(strength))
+    first, second = np.divmod(np.sort(np.argpartition(-strength, count)[:count]), len(covariance))
+    middle = pilot.bounded.mean(axis=0)
+    families += [OverallSpread(sizes, lead), Products(first, second, dimension, middle)]
+    if dimension <= min(MAX_WHITENED_COLUMNS, len(pilot.points) / 4):
+        variances, axes = principal_axes(covariance, 1e-5)
+        if len(variances) and _unevenness(variances) > 1.2 + dimension / len(pilot.points):
+            weights = variances / (variances + 1e-3 * variances.mean())
+            families.append(WhitenedMeans(sizes, lead, axes, weights))
+    return families
+
+
+def _column_views(moment: str, own_units: Floats, lead: float) -> list[View]:
+    """All columns alike; the one that stands out; and all in their own units, if those differ."""
+    equal = np.ones(len(own_units))
+    views = [View(moment, lead * PRIORS[moment], equal)]
+    if len(equal) > 3:
+        views.append(View(moment, PRIORS[f"one {moment}"], equal, peak=True))
+    if _unevenness(own_units) > 1.3:
+        views.append(View(moment, lead * PRIORS[f"unscaled {moment}"], own_units))
+    return views
+
+
+def _unevenness(weights: Floats) -> float:
+    """1 where all are equal, and their number where one is everything."""
+    return float(np.mean(weights**2) / np.mean(weights) ** 2)

@@ -1,0 +1,29 @@
+"""The default test's three stages, run on samples in memory or in memory maps."""
+
+from functools import partial
+
+import numpy as np
+
+from ipmkit.engine.distinct import pooled_rows
+from ipmkit.inference.adaptive.calibration import calibrate
+from ipmkit.inference.adaptive.finding import Finding
+from ipmkit.inference.adaptive.plan import make_plan, pilot_size
+from ipmkit.inference.adaptive.unit_sums import unit_sums
+from ipmkit.inference.swaps.design import Swaps
+from ipmkit.measures.sample import Sample
+
+
+def search(
+    x: Sample, y: Sample, swaps: Swaps, rng: np.random.Generator, threads: int | None = None
+) -> Finding:
+    """Look for a difference under every view, in time linear in the rows."""
+    samples = [x.points, y.points]
+    # Drawing only rows that can move gives a small sample its share beside a huge one.
+    everyone = swaps.moving.all() or not swaps.moving.any()
+    eligible = None if everyone else np.flatnonzero(swaps.moving[swaps.unit])
+    count = len(swaps.unit) if eligible is None else len(eligible)
+    picks = rng.choice(count, pilot_size(count, x.space.dimension), replace=False)
+    plan = make_plan(pooled_rows(samples, picks if eligible is None else eligible[picks]))
+    sum_units = partial(unit_sums, samples=samples, swaps=swaps, threads=threads)
+    calibration = calibrate(plan, sum_units(plan.features), swaps, threads)
+    return Finding(calibration, swaps, plan.chart, x.space, sum_units)

@@ -1,0 +1,1 @@
+"""A named statistic or a user's own, on every split, each by its cheapest route."""

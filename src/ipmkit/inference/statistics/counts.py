@@ -1,0 +1,55 @@
+"""Total variation and the divergences on every split, from each unit's counts of the labels."""
+
+from functools import partial
+
+import numpy as np
+
+from ipmkit.distances.total_variation import total_variation
+from ipmkit.inference.pvalues import with_close_ties
+from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
+from ipmkit.inference.swaps.design import CELLS_PER_BATCH, Swaps
+from ipmkit.measures import divergence_terms as terms
+from ipmkit.measures.cells import cell_codes
+from ipmkit.measures.discrete import Discrete
+from ipmkit.runtime.types import Booleans, Floats, Integers
+
+RULES = {
+    "kl": terms.KL,
+    "chi2": terms.CHI2,
+    "jensen_shannon": terms.JENSEN_SHANNON,
+    "hellinger": terms.SQUARED_HELLINGER,
+}
+
+
+def counts_outcome(name: str, trial: Trial) -> Outcome:
+    """A divergence has no judges of its own, so its witness is that of total variation."""
+    for unknown in trial.options.keys() - {"bins"}:
+        raise TypeError(f"{name} has no option {unknown!r}")
+    x, y = (each.points if isinstance(each, Discrete) else each for each in (trial.x, trial.y))
+    codes, cells = cell_codes(x, y, **trial.options)
+    swaps = trial.design(len(x), len(y))
+    if name == "total_variation":
+        from ipmkit.transport.line_splits import LineSplits
+
+        read, step = LineSplits(codes, swaps.unit).total_variation, 2**28 // len(codes)
+        values = swaps.evaluate(read, trial.threads, step)
+    else:
+        values = _divergences(RULES[name], codes, cells, swaps, trial.threads)
+    values = with_close_ties(np.sqrt(values) if name == "hellinger" else values)
+    return Outcome(swaps, values, partial(witness_of, total_variation(x, y, **trial.options)))
+
+
+def _divergences(
+    rule: terms.Divergence, codes: Integers, cells: int, swaps: Swaps, threads: int | None
+) -> Floats:
+    from scipy.sparse import csr_array
+
+    counts = csr_array((np.ones(len(codes)), (codes, swaps.unit)), shape=(cells, len(swaps.sizes)))
+    pooled = counts.sum(axis=1)[:, None]
+
+    def read(on_x: Booleans) -> Floats:
+        in_x = counts @ on_x.astype(float)
+        p, q = (side / side.sum(axis=0) for side in (in_x, pooled - in_x))
+        return np.asarray(rule.of_masses(p, q).sum(axis=0))
+
+    return swaps.evaluate(read, threads, CELLS_PER_BATCH // 8 // cells)

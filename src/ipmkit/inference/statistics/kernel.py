@@ -1,0 +1,92 @@
+"""MMD and the energy distance on every split, for the price of one."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ipmkit.distances.bandwidth import energy_kernel, resolve_kernel
+from ipmkit.distances.registry import by_name
+from ipmkit.engine.distinct import pooled_rows
+from ipmkit.engine.sums import bin_sums, row_sums
+from ipmkit.inference.pvalues import with_ties
+from ipmkit.inference.statistics.trial import Outcome, Trial
+from ipmkit.inference.swaps.design import Swaps
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.types import Booleans, Floats, Integers
+
+FEW_ROWS = 1024
+MOST_UNITS = 2048
+ROUNDING = 32 * float(np.finfo(float).eps)
+
+
+def kernel_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
+    options = dict(trial.options)
+    if name == "mmd":
+        choice = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
+        kernel = resolve_kernel(*choice, [x, y], trial.threads)
+        settings: dict[str, Any] = {"kernel": kernel.name, "bandwidth": kernel.bandwidth}
+        distance = partial(by_name(name), x, y, kernel, threads=trial.threads)
+    else:
+        kernel, settings = energy_kernel([x, y]), {}
+        distance = partial(by_name(name), x, y, threads=trial.threads)
+    for unknown in options:
+        raise TypeError(f"{name} has no option {unknown!r}")
+    swaps = trial.design(len(x), len(y))
+    lone = len(swaps.sizes) > MOST_UNITS and min(len(x), len(y)) == 1
+    squares, noise = (_lone_row if lone else _by_units)(
+        kernel, [x.points, y.points], swaps, trial.threads
+    )
+    values = np.sqrt(with_ties(np.where(squares > noise, squares, 0), noise))
+    settings = {key: value for key, value in settings.items() if value is not None}
+    return Outcome(swaps, values, partial(_witness, distance), settings)
+
+
+def unit_pair_sums(
+    kernel: Kernel, samples: Sequence[Floats], unit: Integers, count: int, threads: int | None
+) -> Floats:
+    """The kernel summed over each pair of ``count`` units, from the unit of each pooled row."""
+    points = pooled_rows(samples, np.argsort(unit.astype(np.int16), kind="stable"))
+    edges = np.append(0, np.bincount(unit, minlength=count).cumsum())
+    # Among few rows exact ties are common, and double precision costs nothing.
+    points = points.astype(float, copy=False) if len(points) <= FEW_ROWS else points
+    return bin_sums(kernel, points, edges, threads)
+
+
+def _by_units(
+    kernel: Kernel, samples: Sequence[Floats], swaps: Swaps, threads: int | None
+) -> tuple[Floats, float]:
+    """The squared distance on each split, and its rounding error."""
+    sums = unit_pair_sums(kernel, samples, swaps.unit, len(swaps.sizes), threads)
+
+    def squares(on_x: Booleans) -> Floats:
+        weights = swaps.mean_gaps(on_x)
+        return np.asarray(np.einsum("us,us->s", sums @ weights, weights))
+
+    weights = np.abs(swaps.mean_gaps(swaps.on_x[:, :1])[:, 0])
+    terms = np.einsum("u,uv,v->", weights, np.abs(sums), weights) / 4
+    # Errors of single pairs, which may be in single precision, average out over the rows.
+    rough = np.finfo(samples[0].dtype).eps if len(swaps.unit) > FEW_ROWS else 0
+    noise = terms * (4 * ROUNDING + 8 * float(rough) / min(map(len, samples)))
+    return swaps.evaluate(squares, threads), float(noise)
+
+
+def _lone_row(
+    kernel: Kernel, samples: Sequence[Floats], swaps: Swaps, threads: int | None
+) -> tuple[Floats, float]:
+    """The same for each row in turn against all the others, without a sum for each pair."""
+    points = pooled_rows(samples, np.arange(len(swaps.unit))).astype(float)
+    rest = len(points) - 1
+    totals, own = (
+        row_sums(kernel, points, None, np.ones(rest + 1), threads),
+        kernel.diagonal(points),
+    )
+    squares = own - 2 * (totals - own) / rest + (totals.sum() - 2 * totals + own) / rest**2
+    lone_unit = swaps.evaluate(partial(np.argmax if len(samples[0]) == 1 else np.argmin, axis=0), 1)
+    return squares[np.argsort(swaps.unit)[lone_unit]], 4 * ROUNDING * np.abs(totals).mean() / rest
+
+
+def _witness(distance: Any) -> Any:
+    return distance().witness

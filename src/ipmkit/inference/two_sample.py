@@ -1,0 +1,182 @@
+"""The permutation test of whether two samples come from one distribution."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ipmkit.distances.registry import DIVERGENCES, EVERY, name_of
+from ipmkit.inference.adaptive.result import AdaptiveResult
+from ipmkit.inference.adaptive.search import search
+from ipmkit.inference.pvalues import resampled_pvalue, with_ties
+from ipmkit.inference.result import TestResult
+from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
+from ipmkit.inference.swaps.design import check_resamples, design_swaps
+from ipmkit.measures.inputs import as_samples, refuse_weights
+from ipmkit.measures.law import is_law
+from ipmkit.measures.lazy import is_lazy
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.arguments import one_of
+from ipmkit.runtime.seeds import Seed, seeded
+from ipmkit.runtime.threads import thread_count
+from ipmkit.runtime.types import Distribution
+from ipmkit.streams.door import streamed
+from ipmkit.tensors.door import on_device
+
+SCORE_ROUNDING = 1e-4
+
+
+@on_device
+def two_sample_test(
+    x: Distribution,
+    y: Distribution,
+    statistic: str | Callable[..., Any] = "auto",
+    n_resamples: int = 999,
+    rng: Seed = None,
+    *,
+    groups: Any = None,
+    strata: Any = None,
+    paired: bool = False,
+    block: int | None = None,
+    device: Any = None,
+    threads: int | None = None,
+    **options: Any,
+) -> TestResult:
+    """Test whether two samples come from one distribution, by swapping rows between them.
+
+    The level is exact at any size, provided that the rows which are swapped are interchangeable.
+
+    Parameters
+    ----------
+    x, y : sample
+        Observed rows, without weights.
+    statistic : str or callable
+        ``"auto"`` looks at means, spreads, correlations, local shape and far rows at once, in any
+        units and in time linear in the rows. Or a distance's name, or any function of two samples
+        that returns a number which is large when they differ.
+    n_resamples : int
+        How many random splits to draw. Up to 10,000 possible splits are all listed instead.
+    rng : int or numpy.random.Generator, optional
+    groups : pair of label arrays, optional
+        Rows with one label move together. A group on both sides swaps sides as a unit.
+    strata : pair of label arrays, optional
+        Rows trade places only with rows of the same label.
+    paired : bool
+        Row i of ``x`` trades places only with row i of ``y``.
+    block : int, optional
+        Runs of at least this many consecutive rows move together.
+    device : str, optional
+        A PyTorch device, such as ``"cuda"``, to compute on.
+    threads : int, optional
+        By default, all cores. The result does not depend on it.
+    **options
+        Passed to the statistic, such as ``bandwidth`` or ``bins``. What it would choose from the
+        data is chosen once, from the pooled rows.
+
+    Returns
+    -------
+    TestResult
+        With ``statistic``, ``pvalue``, ``null_distribution``, ``witness`` and ``seed``. The
+        default test adds ``view``, ``effect`` and ``columns``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 300, 5))
+    >>> result = two_sample_test(x, y * [1, 1, 2, 1, 1], rng=0)
+    >>> result.pvalue, result.view, result.columns
+    (0.001, 'spread', [2])
+    >>> two_sample_test([1, 2, 3, 4], [5, 6, 7, 8], "wasserstein").pvalue == 2 / 70
+    True
+    """
+    statistic, options = _recognised(statistic, options)
+    check_resamples(n_resamples)
+    thread_count(threads)
+    for data, side in ((x, "x"), (y, "y")):
+        refuse_weights(data, side)
+        if is_law(data):
+            raise TypeError(f"{side} is a named distribution; use one_sample_test for that")
+    generator, seed = seeded(rng)
+    design = partial(
+        design_swaps,
+        n_resamples=n_resamples,
+        rng=generator,
+        groups=groups,
+        strata=strata,
+        paired=paired,
+        block=block,
+    )
+    trial = Trial(x, y, design, paired, generator, threads, options)
+    result = _default_test(trial, seed) if statistic == "auto" else _test(statistic, trial, seed)
+    if result.note and (paired or any(each is not None for each in (groups, strata, block))):
+        warnings.warn(result.note, stacklevel=3)
+    return result
+
+
+def _recognised(statistic: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """One of our own distances by its name, which opens its fast route; other callables as is."""
+    if isinstance(statistic, partial) and not statistic.args and name_of(statistic.func):
+        return name_of(statistic.func), statistic.keywords | options
+    if callable(statistic):
+        return name_of(statistic) or statistic, options
+    return one_of(statistic, ["auto", *EVERY], "statistic"), options
+
+
+def _default_test(trial: Trial, seed: int) -> AdaptiveResult:
+    for option in trial.options:
+        raise TypeError(
+            f"the default test makes its own choices and takes no {option!r}; "
+            "name a statistic that does, such as statistic='mmd' for a bandwidth"
+        )
+    x, y = _streams(trial)
+    swaps = trial.design(len(x), len(y))
+    finding = search(x, y, swaps, trial.rng, trial.threads)
+    outcome = Outcome(
+        swaps, with_ties(finding.scores, SCORE_ROUNDING), partial(witness_of, finding)
+    )
+    return AdaptiveResult("auto", finding=finding, **_figures(outcome, seed))
+
+
+def _test(statistic: str | Callable[..., Any], trial: Trial, seed: int) -> TestResult:
+    name = statistic if isinstance(statistic, str) else getattr(statistic, "__name__", "statistic")
+    return TestResult(name, **_figures(_outcome(statistic, trial), seed))
+
+
+def _outcome(statistic: str | Callable[..., Any], trial: Trial) -> Outcome:
+    """Take the statistic's cheapest route, and load only that one."""
+    if callable(statistic):
+        from ipmkit.inference.statistics.custom import custom_outcome
+
+        return custom_outcome(statistic, trial)
+    if statistic == "total_variation" or statistic in DIVERGENCES:
+        from ipmkit.inference.statistics.counts import counts_outcome
+
+        return counts_outcome(statistic, trial)
+    has_kernel = statistic in ("mmd", "energy")
+    x, y = _streams(trial) if has_kernel else as_samples(trial.x, trial.y)
+    sortable = x.space.dimension == 1 and not (is_lazy(trial.x) or is_lazy(trial.y))
+    if has_kernel and not (statistic == "energy" and sortable):
+        from ipmkit.inference.statistics.kernel import kernel_outcome
+
+        return kernel_outcome(statistic, x, y, trial)
+    from ipmkit.inference.statistics.transport import transport_outcome
+
+    return transport_outcome(statistic, x, y, trial)
+
+
+def _streams(trial: Trial) -> list[Sample]:
+    return as_samples(*streamed(trial.x, trial.y, names=("x", "y"), threads=trial.threads))
+
+
+def _figures(outcome: Outcome, seed: int) -> dict[str, Any]:
+    swaps, values = outcome.swaps, outcome.values
+    return {
+        "statistic": float(values[0]),
+        "pvalue": resampled_pvalue(values),
+        "null_distribution": values if swaps.exact else values[1:],
+        "seed": seed,
+        "find_witness": outcome.find_witness,
+        "exact": swaps.exact,
+        "smallest_pvalue": swaps.smallest_pvalue,
+        "settings": outcome.settings,
+    }
