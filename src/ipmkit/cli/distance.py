@@ -1,7 +1,6 @@
 """``ipmkit distance``: one distance between the rows of two files."""
 
 import json
-import sys
 from collections.abc import Container
 from inspect import signature
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ipmkit.cli import reading_options as reading
+from ipmkit.cli.cluster import measure_on_cluster
 from ipmkit.distances.registry import EVERY, by_name, checked_name
 from ipmkit.runtime.text import printable
 
@@ -49,6 +49,9 @@ def distance(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds those lines.", metavar="N")] = 0,
     threads: Annotated[int | None, _option(help="All cores unless given.", metavar="N")] = None,
+    scheduler: Annotated[
+        str | None, _option(help="For mmd and energy: run on this Dask cluster.", metavar="ADDRESS")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print strict JSON.")] = False,
     decimal: reading.Decimal = None,
     date_order: reading.DateOrder = None,
@@ -79,19 +82,22 @@ def distance(
     )
     always = {"rng": seed, "threads": threads}
     keywords |= {key: value for key, value in always.items() if key in accepted}
-    points = read_points(
-        (a, b),
-        Selection(columns or (), ignore or ()),
-        ReadOptions(decimal, date_order, delimiter, encoding, header_line, sheet, missing or ()),
-        labels="bins" in accepted and bins is None,
-        threads=threads,
+    selection = Selection(columns or (), ignore or ())
+    options = ReadOptions(
+        decimal, date_order, delimiter, encoding, header_line, sheet, missing or ()
     )
-    for note in points.notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
-    if metric == "kolmogorov" and points.samples[0].shape[1] > 1:
-        raise ValueError("kolmogorov takes one column of numbers; choose it with --columns")
-    samples = [each[:, 0] if each.shape[1] == 1 else each for each in points.samples]
-    figures = function(*samples, **keywords).to_dict()
+    if scheduler is None:
+        labels = "bins" in accepted and bins is None
+        points = read_points((a, b), selection, options, labels=labels, threads=threads)
+        reading.print_notes(points.notes)
+        if metric == "kolmogorov" and points.samples[0].shape[1] > 1:
+            raise ValueError("kolmogorov takes one column of numbers; choose it with --columns")
+        samples = [each[:, 0] if each.shape[1] == 1 else each for each in points.samples]
+        figures = function(*samples, **keywords).to_dict()
+    else:
+        figures, points = measure_on_cluster(
+            scheduler, metric, keywords, (a, b), selection, options
+        )
     print(json.dumps(figures, allow_nan=False) if as_json else _summary(figures, points))
 
 

@@ -46,6 +46,23 @@ def read_points(
             # Two arrays need no copy, so they may be larger than memory.
             return _whole_arrays((first, second), sources, labels)
     tables = read_sides(sources, selection, options, None, threads)
+    columns, single, notes = choose_columns(tables, selection, options, labels)
+    incomplete = np.logical_or.reduce([column.missing for column in columns])
+    notes += _dropped_rows(tables, columns, incomplete)
+    if incomplete.any():
+        columns = [replace(column, values=column.values[~incomplete]) for column in columns]
+    if labels:
+        for column in columns:
+            _require_whole(column.values, f"column {quoted(column.name)}")
+    points = _stacked(columns, single)
+    first, second = np.split(points, [np.count_nonzero(~incomplete[: len(tables[0].places)])])
+    return Points((first, second), tuple(column.name for column in columns), tuple(notes))
+
+
+def choose_columns(
+    tables: Sequence[Table], selection: Selection, options: ReadOptions, labels: bool
+) -> tuple[list[Column], bool, list[str]]:
+    """The columns to measure, whether all are in single precision, and the notes so far."""
     names = match_columns(tables)
     chosen = find_columns(selection.columns, names, "--columns")
     ignored = set(find_columns(selection.ignore, names, "--ignore"))
@@ -75,16 +92,7 @@ def read_points(
             f"left out the columns that hold no {wanted}, or only name the rows: "
             f"{listed(left_out, 30)} (--columns chooses)"
         )
-    incomplete = np.logical_or.reduce([column.missing for column in columns])
-    notes += _dropped_rows(tables, columns, incomplete)
-    if incomplete.any():
-        columns = [replace(column, values=column.values[~incomplete]) for column in columns]
-    if labels:
-        for column in columns:
-            _require_whole(column.values, f"column {quoted(column.name)}")
-    points = _stacked(columns, single)
-    first, second = np.split(points, [np.count_nonzero(~incomplete[: sizes[0]])])
-    return Points((first, second), tuple(column.name for column in columns), tuple(notes))
+    return columns, single, notes
 
 
 def _whole_arrays(arrays: Sequence[NDArray[Any]], names: Sequence[str], labels: bool) -> Points:

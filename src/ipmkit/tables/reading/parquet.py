@@ -31,7 +31,8 @@ _SAVED_INDEX = ("__index_level_", "__null_dask_index__")
 def read_parquet(
     connection: Connection, path: Path, name: str, options: ReadOptions, request: Request
 ) -> Table:
-    files, notes = parquet_files(path, name) if path.is_dir() else ([path], [])
+    alone = request.part[0] if request.part else path
+    files, notes = parquet_files(path, name) if alone.is_dir() else ([alone], [])
     try:
         return _read(connection, path, files, name, options, request).noting(*notes)
     except (duckdb.Error, UnicodeDecodeError) as error:
@@ -66,6 +67,9 @@ def _read(
     starts = np.cumsum([1, *counts[:-1]]).tolist()
     place = f"(list_extract({starts}, file_index::bigint + 1) + file_row_number)"
     rows, condition = sum(counts), "true"
+    if request.part is not None:
+        start, stop, _ = request.part[1].indices(rows)
+        rows, condition = stop - start, f"file_row_number between {start} and {stop - 1}"
     if request.rows_with is not None:
         condition = _sharing(connection, source, place, chosen, *request.rows_with)
         rows = len(connection.sql(f"from {source} where {condition}"))

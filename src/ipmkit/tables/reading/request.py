@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 HELD_ROWS = 1_000_000
 HELD_CELLS = 25_000_000
@@ -40,3 +41,5 @@ class Request:
     """Other columns may come back as `Opaque`, unread."""
     rows_with: tuple[str, Sequence[int]] | None = None
     """A column and some row numbers: only rows that share a value with one of those are read."""
+    part: tuple[Path, slice] | None = None
+    """Of a Parquet source, just this file and these of its rows."""

@@ -59,6 +59,11 @@ def mapped_numbers(name: str) -> NDArray[Any] | None:
     return array if array.dtype.kind in "iuf" else None
 
 
+def is_parquet(name: str) -> bool:
+    path = Path(name)
+    return path.is_dir() or (path.is_file() and _start(path).startswith(MARK))
+
+
 def _read_path(
     path: Path,
     name: str,

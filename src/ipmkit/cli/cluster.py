@@ -1,0 +1,75 @@
+"""``--scheduler``: a distance measured by the workers of a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ipmkit.cli.reading_options import print_notes
+from ipmkit.distances.registry import by_name
+
+if TYPE_CHECKING:
+    from ipmkit.tables.columns.points import Points
+    from ipmkit.tables.columns.selection import Selection
+    from ipmkit.tables.reading.options import ReadOptions
+
+METRICS = ("mmd", "energy")
+PATIENCE_SECONDS = 6
+
+
+def measure_on_cluster(
+    address: str,
+    metric: str,
+    keywords: dict[str, Any],
+    sources: tuple[str, str],
+    selection: "Selection",
+    options: "ReadOptions",
+) -> tuple[dict[str, Any], "Points"]:
+    """The result's figures, and the points that it measured."""
+    from ipmkit.measures.inputs import as_samples
+    from ipmkit.streams.door import streamed
+    from ipmkit.tables.reading.source import check_source
+
+    if metric not in METRICS:
+        raise ValueError(f"--scheduler applies to {' and '.join(METRICS)}, not to {metric}")
+    for source in sources:
+        check_source(source)
+    with _connected(address):
+        from ipmkit.tables.cluster_points import cluster_points
+
+        points, totals = cluster_points(sources, selection, options, keywords["threads"])
+        print_notes(points.notes)
+        p, q = as_samples(*streamed(*points.samples, names=sources), names=sources)
+        print_notes(
+            f"{each.name}: left out {total - len(each):,} of {total:,} rows for missing values"
+            for each, total in zip((p, q), totals, strict=True)
+            if len(each) < total
+        )
+        figures = by_name(metric)(p, q, **keywords).to_dict()
+    return figures, replace(points, samples=(p.points, q.points))
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    """Dask's tasks go to that scheduler until the block ends."""
+    if not address.strip():
+        raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+    try:
+        import distributed
+    except ImportError as error:
+        raise ImportError("--scheduler needs Dask: pip install 'ipmkit[dask]'") from error
+    try:
+        client = distributed.Client(address, timeout=PATIENCE_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(
+                f"the scheduler at {address} has no workers; start one: dask worker {address}"
+            ) from None
+        try:
+            yield
+        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+            raise ConnectionError(f"lost the Dask scheduler at {address}: {error}") from None
