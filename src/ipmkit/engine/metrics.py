@@ -1,5 +1,6 @@
 """What a kernel's formula is applied to: a tile of squared distances or of dot products."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ class Distances:
         )
         self.dtype: type[np.floating[Any]] = np.float32 if single else np.float64
         self._loops, self._centre = loops, frame.centre
+        self.multiply: Callable[..., Any] = np.matmul
         self._scales = scales.astype(self.dtype)
         self._narrow = len(scales) <= loops.NARROW
         self._doubt = self.dtype(DOUBT[self.dtype])
@@ -59,7 +61,7 @@ class Distances:
                 a.points[rows], b.factors, columns.start, self._scales, out
             )
             return
-        np.matmul(a.factors[rows], b.factors[columns].T, out=out)
+        self.multiply(a.factors[rows], b.factors[columns].T, out=out)
         self._loops.products_to_distances(
             *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
             *(self._scales, self._doubt, self.floor),
