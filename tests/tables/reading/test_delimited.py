@@ -58,7 +58,7 @@ NOTED = {
     "export details": ("Exported:,2024-01-01\nRows:,5\n" + CLEAN, "line 3 starts the table"),
     "comments": ("# a remark, and more\n" * 80 + CLEAN, "line 81 starts the table"),
     "group names": (",Figures,\n" + CLEAN, "line 2 starts the table"),
-    "units": (HEADER + ",EUR,\n" + BODY, "line 2 ('EUR') is a second header"),
+    "units": (HEADER + ",EUR,-\n" + BODY, "line 2 ('EUR') is a second header"),
     "footer": (CLEAN + "Source: our tills\n", "footer or totals on line 7"),
     "totals": (CLEAN + "Total,1250.25,22\n", "footer or totals on line 7"),
     "empty row": (CLEAN.replace("3\n", "3\n,,\n\n"), "empty lines 3, 4"),

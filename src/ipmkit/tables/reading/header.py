@@ -130,7 +130,7 @@ def _is_data(row: Row, columns: _Columns, rows: int) -> bool:
 def _is_second_header(row: Row, columns: _Columns) -> bool:
     """Units or sub-titles: words over the numbers, and nothing that looks like data."""
     like, unlike = columns.votes(row)
-    filled = [j for j, cell in enumerate(row.cells) if cell]
+    filled = [j for j, cell in enumerate(row.cells) if cell.strip("-–")]
     if like or not unlike:
         return False
     if not columns.figures.intersection(filled):
