@@ -8,6 +8,8 @@ import numpy as np
 
 from ipmkit.runtime.types import Booleans, Integers
 
+LENGTH, MARGIN = 1.6, 0.65
+"""Of a block, and of the part of it that is left out, in multiples of the series' memory."""
 MOST_BLOCKS = 64
 FEWEST_SHARED_BLOCKS = 16
 SHORTEST_BLOCK = 10
@@ -24,7 +26,7 @@ class Blocks(NamedTuple):
 
 
 def separate_blocks(positions: Integers, n: int, memory: float, alpha: float) -> Blocks:
-    """Each side cut into blocks twice as long as the memory, if that leaves enough splits."""
+    """Each side cut into blocks longer than the memory, if that leaves enough splits."""
     sizes = n, len(positions) - n
     few, many = sorted(sizes)
 
@@ -35,9 +37,9 @@ def separate_blocks(positions: Integers, n: int, memory: float, alpha: float) ->
     fewest = max(
         needed(3 / alpha), min(few // SHORTEST_BLOCK, needed(12 / alpha)), min(few // 15, 7)
     )
-    count = min(max(fewest, int(few / (2 * memory))), MOST_BLOCKS, few)
+    count = min(max(fewest, int(few / (LENGTH * memory))), MOST_BLOCKS, few)
     x, y = (
-        _cut(side, size, count * size // few, memory - 1)
+        _cut(side, size, count * size // few, memory)
         for side, size in zip(np.split(positions, [n]), sizes, strict=True)
     )
     return Blocks(
@@ -51,14 +53,14 @@ def separate_blocks(positions: Integers, n: int, memory: float, alpha: float) ->
 def shared_blocks(step: Integers, steps: int, memory: float) -> Blocks:
     """Stretches of the moments that both sides cover. The memory is counted in moments."""
     fewest = np.clip(steps // 45, FEWEST_SHARED_BLOCKS, 2 * FEWEST_SHARED_BLOCKS)
-    count = int(np.clip(steps / (2 * memory), fewest, min(MOST_BLOCKS, steps)))
+    count = int(np.clip(steps / (LENGTH * memory), fewest, min(MOST_BLOCKS, steps)))
     return _cut(step, steps, count, memory)
 
 
-def _cut(positions: Integers, size: int, count: int, margin: float) -> Blocks:
+def _cut(positions: Integers, size: int, count: int, memory: float) -> Blocks:
     """Blocks that touch are alike at their ends, which raises false alarms: so leave a margin."""
     block = positions * count // size
     start = -(-block * size // count)
-    margin = int(min(margin, size / count / 2))
+    margin = int(min(MARGIN * memory, size / count / 2))
     inside = positions - start - margin // 2
     return Blocks(block, (inside >= 0) & (inside < -(-size // count) - margin), size / count)

@@ -64,7 +64,7 @@ class Design:
         n_x = sizes @ on_x
         if min(n_x.min(), len(rows) - n_x.max()) < 2:
             return None
-        swaps = replace(self.swaps, sizes=sizes, on_x=on_x, chance=chance, pool=pool, unit=unit)
+        swaps = replace(self.swaps, sizes=sizes, on_x=on_x, chance=chance, pool=pool, dealt=unit)
         x, y = (
             Sample(side, None, Space(side.shape[1]), name)
             for side, name in zip(np.split(points(rows), n_x[:1]), "xy", strict=True)

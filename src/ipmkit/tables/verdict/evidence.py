@@ -16,7 +16,8 @@ from ipmkit.tables.verdict.scores import adjusted_pvalues
 from ipmkit.tables.verdict.settings import Settings
 
 TIER_SHARES = (0.8, 0.2)
-"""Of the false-alarm rate, where blocks and single rows are both swapped: blocks need it more."""
+"""Of the false-alarm rate, for blocks and for single rows. Blocks never get all of it, since
+some dependence is left between them."""
 BARELY_OVERLAPPING = 1.7
 """A series too short for sound p-values has changed only with an effect as large as this."""
 
@@ -61,7 +62,7 @@ def gather_evidence(
     names = [column.name for column in paired.columns]
     scheme = choose_scheme(paired, dict(zip(names, measured, strict=True)), settings.alpha, rng)
     tiers = np.array([name in scheme.independent for name in names], int)
-    shares = TIER_SHARES if tiers.any() else (1,)
+    shares = TIER_SHARES[: 1 + tiers.max()] if scheme.name == "blocks" else (1,)
     schemes = (scheme, Scheme())[: len(shares)]
     designs = [Design.draw(each, paired.sizes, settings.resamples, rng) for each in schemes]
     columns = list(in_order(examine_one, places, threads, label="Testing"))

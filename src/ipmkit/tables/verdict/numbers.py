@@ -73,7 +73,9 @@ def _effect(gap: Steps, masses: Floats) -> float:
 
 def _picture(x: Floats, y: Floats, gap: Steps, unit: float) -> LinePicture:
     knots, scores, _ = gap.integrated(-np.sign(gap.gaps), gap.knots[len(gap.knots) // 2])
-    return LinePicture((thinned(x), thinned(y)), thinned(knots) * unit, thinned(scores) * unit)
+    with np.errstate(over="ignore"):
+        scores = np.nan_to_num(thinned(scores) * unit)
+    return LinePicture((thinned(x), thinned(y)), thinned(knots) * unit, scores)
 
 
 def thinned(values: NDArray[Any]) -> NDArray[Any]:
