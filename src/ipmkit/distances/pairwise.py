@@ -9,6 +9,7 @@ import numpy as np
 
 from ipmkit.distances.registry import DISTANCES, by_name, checked_name, name_of
 from ipmkit.measures.inputs import as_measures
+from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import is_frame
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Distribution, Floats
@@ -86,6 +87,7 @@ def pairwise(
 
 def _listed(samples: Any) -> tuple[list[str], list[Distribution]]:
     """What to call each sample in a message, and the samples."""
+    refuse_lazy(samples, "samples")
     if isinstance(samples, str | bytes) or is_frame(samples) or not isinstance(samples, Iterable):
         raise TypeError(
             f"samples must be a list or a dict of samples, not one {type(samples).__name__}"

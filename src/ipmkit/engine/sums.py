@@ -138,21 +138,39 @@ def bin_sums(
     """The sum over each pair of bins, where bin i is rows ``edges[i]`` to ``edges[i + 1]``."""
     count = len(edges) - 1
     bins = np.repeat(np.arange(count), np.diff(edges))
-    tiles = _tiles([kernel], [(points, None)], frame)
+    half = half_bin_sums(kernel, (points, bins), None, count, threads, frame)
+    return require_finite(half + half.T)
+
+
+def half_bin_sums(
+    kernel: Kernel,
+    first: tuple[Floats, Integers],
+    second: tuple[Floats, Integers] | None,
+    count: int,
+    threads: int | None,
+    frame: Frame | None,
+) -> Floats:
+    """Sums by bin between two sets of points, or within one, that still lack their transpose.
+
+    Each set comes with its rows' bins, which rise.
+    """
+    regions = [(first[0], second[0] if second else None)]
+    row_bins, bins = first[1], (second or first)[1]
+    tiles = _tiles([kernel], regions, frame)
 
     def reduce(task: Task) -> tuple[slice, slice, Floats]:
-        down, across = bins[task.rows], bins[task.columns]
+        down, across = row_bins[task.rows], bins[task.columns]
         sums = np.zeros((down[-1] - down[0] + 1, across[-1] - across[0] + 1))
         for columns, mirrored, (tile,) in task.tiles():
-            if not mirrored:
-                tile *= 0.5  # the transpose, added at the end, brings the other half
+            if task.triangle and not mirrored:
+                tile *= 0.5  # the transpose brings the other half
             tiles.loops.add_to_bins(tile, down - down[0], bins[columns] - across[0], sums)
         return slice(down[0], down[-1] + 1), slice(across[0], across[-1] + 1), sums
 
-    upper = np.zeros((count, count))
-    for _, (rows, columns, sums) in sweep(tiles, [(points, None)], reduce, threads):
-        upper[rows, columns] += sums
-    return require_finite(upper + upper.T)
+    half = np.zeros((count, count))
+    for _, (rows, columns, sums) in sweep(tiles, regions, reduce, threads):
+        half[rows, columns] += sums
+    return half
 
 
 @replaceable

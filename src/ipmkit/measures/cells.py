@@ -12,6 +12,7 @@ from ipmkit.measures.grouping import LONG, Column, coded
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.label_values import canonical, joined, require_labels
 from ipmkit.measures.labels import Labels, as_array, is_numeric, listed, read_labels
+from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import is_frame
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Booleans, Distribution, Floats, Integers
@@ -48,6 +49,7 @@ class Cells:
 
     def contain(self, points: Any) -> Booleans:
         """Whether each of a user's points, or a single one, lies in one of these cells."""
+        refuse_lazy(points, "points")
         rows, shape = self._as_rows(points)
         if len(rows) == 0:
             return np.zeros(shape, bool)

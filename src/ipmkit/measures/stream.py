@@ -25,7 +25,7 @@ class Stream(ABC):
     """Some rows of a chunk of the source, as coordinates."""
     threads: int | None
     kept: Integers | None = field(default=None, kw_only=True)
-    """The source's rows that these are, in rising order, unless they are all of them."""
+    """The source's rows that these are, unless they are all of them."""
 
     @abstractmethod
     def __getitem__(self, rows: Rows) -> Floats:

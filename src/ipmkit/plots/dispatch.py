@@ -8,27 +8,33 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ipmkit.distances.divergences import DivergenceValue
+from ipmkit.distances.hsic import Dependence
 from ipmkit.distances.result import Distance, Result, Value
+from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
 from ipmkit.judges.gap import AnyJudge, scores_at
 from ipmkit.measures.callables import evaluate
 from ipmkit.measures.cells import Table, tabulate
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.labels import holds_labels, read_labels
+from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
+from ipmkit.measures.stream import Stream
 from ipmkit.plots.curves import Curve, judge_curve, outlines, span_of, stand_in
 from ipmkit.plots.labels import draw_shares
 from ipmkit.plots.line import draw_judge, draw_outlines
-from ipmkit.plots.null import draw_null
+from ipmkit.plots.null import draw_difference, draw_null
 from ipmkit.plots.plane import draw_plane
 from ipmkit.plots.style import literal
-from ipmkit.plots.surfaces import MOST_LABELS, MOST_SCORED, scored
+from ipmkit.plots.surfaces import MOST_LABELS, MOST_SCORED, paired_and_shuffled, scored
 from ipmkit.plots.wording import number, title_of
+
+MOST_STREAMED = 50_000
 
 
 def plot(result: Result, ax: Axes | None = None) -> Axes:
     """Draw a test's null distribution, or a distance's two distributions with its witness."""
-    if not isinstance(result, TestResult | Distance | DivergenceValue):
+    if not isinstance(result, TestResult | Closer | Dependence | Distance | DivergenceValue):
         raise TypeError(f"{result.name} has no witness or null distribution to draw")
     if ax is None:
         from matplotlib import pyplot
@@ -38,15 +44,20 @@ def plot(result: Result, ax: Axes | None = None) -> Axes:
         raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
     if isinstance(result, TestResult):
         draw_null(ax, result)
+    elif isinstance(result, Closer):
+        draw_difference(ax, result)
+    elif isinstance(result, Dependence):
+        _draw_dependence(ax, result)
     else:
         _draw_distance(ax, result)
     ax.set_title(_title(result), loc="left", pad=22, fontsize="medium", fontweight="bold")
     return ax
 
 
-def _title(result: TestResult | Value) -> str:
+def _title(result: TestResult | Closer | Value) -> str:
     name = title_of(result.name)
-    if isinstance(result, TestResult):
+    if not isinstance(result, Value):
+        name += "" if name.endswith("test") else " test"
         return f"{name}: p = {result.pvalue:.3g}"
     return f"{name} = {number(result.value)}"
 
@@ -61,7 +72,7 @@ def _draw_distance(ax: Axes, result: Distance | DivergenceValue) -> None:
     elif labelled and witness is not None:
         _draw_scored_labels(ax, result, witness)
     else:
-        measures = as_measures(result.p, result.q)
+        measures = [_in_memory(each) for each in as_measures(result.p, result.q)]
         space = measures[0].space
         if space.dimension == 1:
             _draw_line(ax, measures, witness, whole=table is not None and not table.cells.bins)
@@ -70,6 +81,24 @@ def _draw_distance(ax: Axes, result: Distance | DivergenceValue) -> None:
             ax.set(xlabel=_axis_name(space, 0), ylabel=_axis_name(space, 1))
         else:
             _draw_scores(ax, measures, witness)
+
+
+def _draw_dependence(ax: Axes, result: Dependence) -> None:
+    measures, witness = paired_and_shuffled(result.witness)
+    names = "observed pairs", "shuffled"
+    if witness.space.dimension == 2:
+        draw_plane(ax, measures, witness, names)
+        ax.set(xlabel=_axis_name(result.x.space, 0, "x"), ylabel=_axis_name(result.y.space, 0, "y"))
+    else:
+        _draw_scores(ax, measures, witness, names)
+
+
+def _in_memory(measure: Measure) -> Measure:
+    """A memory map or Dask input is drawn from a random sample of its rows."""
+    if not (isinstance(measure, Sample) and isinstance(measure.points, Stream)):
+        return measure
+    size = min(len(measure), MOST_STREAMED, 100 * MOST_STREAMED // measure.space.dimension + 1)
+    return measure.take(np.random.default_rng(0).choice(len(measure), size, replace=False))
 
 
 def _reads_better_on_axes(table: Table) -> bool:
@@ -97,13 +126,18 @@ def _draw_line(
         draw_judge(ax, judge_curve(witness, span, space))
 
 
-def _draw_scores(ax: Axes, measures: Sequence[Measure], witness: AnyJudge | None) -> None:
+def _draw_scores(
+    ax: Axes,
+    measures: Sequence[Measure],
+    witness: AnyJudge | None,
+    names: tuple[str, str] = ("P", "Q"),
+) -> None:
     """Beyond two dimensions, each point is placed at its score."""
     if witness is None:
         draw_outlines(ax, outlines([_first_column(each) for each in measures]))
         ax.set_xlabel(f"{_axis_name(measures[0].space, 0)}, of {measures[0].space.dimension}")
         return
-    draw_outlines(ax, outlines([scored(witness, each) for each in measures]))
+    draw_outlines(ax, outlines([scored(witness, each) for each in measures]), names)
     partial = any(len(stand_in(each)) > MOST_SCORED for each in measures)
     ax.set_xlabel("witness score" + partial * f", of at most {MOST_SCORED:,} rows from each side")
 
@@ -130,8 +164,8 @@ def _cell_name(cell: Any) -> str:
     return f"{cell:.3g}" if isinstance(cell, float) and not cell.is_integer() else str(cell)
 
 
-def _axis_name(space: Space, column: int) -> str:
-    unnamed = "value" if space.dimension == 1 else f"column {column + 1}"
+def _axis_name(space: Space, column: int, lone: str = "value") -> str:
+    unnamed = lone if space.dimension == 1 else f"column {column + 1}"
     name = literal(space.columns[column]) if space.columns else unnamed
     origin = 0 if space.origin is None else int(space.origin[column])
     return f"{name} − {origin}" if origin else name

@@ -1,6 +1,7 @@
 """Lets a caller swap the engine's sums for others, such as a GPU's, for the length of one call."""
 
-from collections.abc import Callable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -13,10 +14,18 @@ Substitutes: TypeAlias = Mapping[str, Callable[..., Any]]
 _substitutes: ContextVar[Substitutes | None] = ContextVar("substitutes", default=None)
 
 
-class Remote:
+class Remote(ABC):
     """Rows that lie elsewhere, such as on a cluster, and bring substitutes of their own."""
 
     substitutes: ClassVar[Substitutes]
+
+    @abstractmethod
+    def block(self, part: slice) -> Any:
+        """The task that gives a run of the rows."""
+
+    @abstractmethod
+    def total(self, function: Callable[..., Any], beside: Any, parts: Sequence[slice]) -> Any:
+        """The sum of ``function(rows[part], beside[part])`` over consecutive parts."""
 
 
 def replaceable(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
@@ -34,7 +43,7 @@ def replaceable(function: Callable[Arguments, Outcome]) -> Callable[Arguments, O
 def _brought(arguments: tuple[Any, ...]) -> Substitutes | None:
     for given in arguments:
         for each in given if type(given) in (list, tuple) else (given,):
-            if isinstance(each, Remote):
+            if Remote in type(each).__mro__:  # isinstance is slow on abstract classes
                 return each.substitutes
     return None
 

@@ -58,7 +58,6 @@ class Chunked(Stream, Remote):
         return _run(tasks, tasks, f"Reading {self.name}", self.threads)
 
     def total(self, function: Callable[..., Floats], beside: Any, parts: Sequence[slice]) -> Floats:
-        """The sum of ``function(points[part], beside[part])`` over consecutive parts."""
         tasks = []
         for _, group in groupby(parts, lambda part: part.start // self._task_rows):
             own = list(group)
@@ -84,7 +83,6 @@ class Chunked(Stream, Remote):
         return dask.array.from_array(scores, chunks=self._task_rows)
 
     def block(self, part: slice) -> Delayed:
-        """The task that gives a run of rows, however the source is chunked."""
         pieces = self._pieces(self.in_source(part))
         return pieces[0] if len(pieces) == 1 else task("join", np.concatenate, pieces)
 
@@ -134,7 +132,7 @@ def _row_chunks(data: Any, name: str) -> list[Delayed]:
             known = not np.isnan(data.shape[0]) and data.dtype != object
             data = data.rechunk({0: "auto" if known else None, 1: -1})
         return list(data.to_delayed().ravel())
-    if not hasattr(data, "map_partitions") or not hasattr(data, "index"):
+    if not all(hasattr(type(data), name) for name in ("map_partitions", "index")):
         raise TypeError(
             f"{name} is a lazy {type(data).__name__}; pass a Dask array, series or data frame"
         )

@@ -1,104 +1,20 @@
-"""The engine's sums over pairs of rows, as one Dask task for each pair of blocks.
+"""The engine's sums for rows in Dask. Each task runs the engine on one pair of blocks."""
 
-Tasks go out in waves of a few blocks against a few others. One graph of them all would grow with
-the square of the rows, and would keep every block in memory until its last pair was done.
-"""
-
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from dask.delayed import Delayed
 
 from ipmkit.engine import sums
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import Plan, cuts
 from ipmkit.engine.sweep import Region, count_pairs
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.runtime.offload import Remote, Substitutes
-from ipmkit.runtime.progress import Progress
-from ipmkit.runtime.types import Floats
-from ipmkit.streams.scheduling import added, literal, run, slots, task
-
-TASK_WORK = 2**34
-"""About half a second of one core, in the units of `Plan.work_per_pair`."""
-BLOCK_CELLS = 2**21
-WAVE_SIDE = 12
-TASKS_PER_SLOT = 16
-
-
-class Side(NamedTuple):
-    """Points, and any value that goes with each row."""
-
-    points: Any
-    beside: Any = None
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """Blocks of one side against blocks of another, or with no ``second`` against its own."""
-
-    first: Side
-    second: Side | None
-    down: list[slice]
-    across: list[slice]
-
-    @classmethod
-    def of(cls, first: Side, second: Side | None, terms: int) -> "Grid":
-        rows, width = first.points.shape
-        plan = Plan(width, terms)
-        area, most = TASK_WORK // plan.work_per_pair, max(1, BLOCK_CELLS // width)
-        # Several blocks even of a short sample give every worker something to do.
-        side = min(most, math.isqrt(area), max(4 * plan.side, rows // 6))
-        down = cuts(rows, side)
-        if second is None:
-            return cls(first, None, down, down)
-        columns = len(second.points)
-        length = min(most, area // min(side, rows), max(4 * plan.side, columns // 6))
-        return cls(first, second, down, cuts(columns, length))
-
-    def __len__(self) -> int:
-        count = len(self.down)
-        return count * (count + 1) // 2 if self.second is None else count * len(self.across)
-
-    def waves(self, function: Callable[..., Any], side: int) -> Iterator[dict[int, list[Delayed]]]:
-        """Tasks for ``function(a, beside a, b, beside b)``, by their block of the first side.
-
-        Where a block meets itself, ``b`` is None.
-        """
-        height = min(side, len(self.down))
-        for rows in _runs(len(self.down), height):
-            for columns in _runs(len(self.across), side * side // height):
-                first = cache(partial(_block, self.first, self.down))
-                second = cache(partial(_block, self.second, self.across)) if self.second else first
-                wave: dict[int, list[Delayed]] = {}
-                for i, j in ((i, j) for i in rows for j in columns if self.second or j >= i):
-                    other = second(j) if self.second or j > i else (None, None)
-                    wave.setdefault(i, []).append(task("pairs", function, *first(i), *other))
-                if wave:
-                    yield wave
-
-
-def summed(
-    jobs: Sequence[tuple[Grid, Callable[..., Any]]], threads: int | None, by_block: bool = False
-) -> Iterator[tuple[int, slice, Any]]:
-    """Partial sums of each job's tasks: the job's index, the first of their rows, and the sum.
-
-    With ``by_block``, each sum is within one block of the first side.
-    """
-    side = max(WAVE_SIDE, math.isqrt(TASKS_PER_SLOT * slots(threads)))
-    with Progress("Summing the kernel", sum(len(grid) for grid, _ in jobs)) as progress:
-        for index, (grid, function) in enumerate(jobs):
-            for wave in grid.waves(function, side):
-                steps = [each for row in wave.values() for each in row]
-                groups = wave if by_block else {min(wave): steps}
-                totals = run(list(map(added, groups.values())), steps, progress, threads)
-                for i, total in zip(groups, totals, strict=True):
-                    yield index, grid.down[i], total
+from ipmkit.runtime.offload import Substitutes
+from ipmkit.runtime.types import Floats, Integers
+from ipmkit.streams.grid import Grid, Side, summed
 
 
 def shared_frame(frame: Frame | None, regions: Sequence[Region]) -> Frame:
@@ -118,12 +34,10 @@ def pair_sums(
     (kernel,) = kernels
     if linear := sums.linear_term(kernel):
         return sums.linear_pair_sums(linear, samples, weights)
-    cells = list(combinations_with_replacement(range(len(samples)), 2))
+    grids = _grids(list(map(Side, samples, weights)), kernel)
+    cells = list(grids)
     frame = shared_frame(frame, [(samples[i], None if i == j else samples[j]) for i, j in cells])
-    sides, jobs = list(map(Side, samples, weights)), []
-    for i, j in cells:
-        grid = Grid.of(sides[i], None if i == j else sides[j], len(kernel.terms))
-        jobs.append((grid, partial(_pair_sum, kernel, frame, 2 if i == j else 1)))
+    jobs = [(grids[i, j], partial(_pair_sum, kernel, frame, 1 + (i == j))) for i, j in cells]
     totals = np.zeros((len(samples), len(samples)), np.longdouble)
     for index, _, total in summed(jobs, threads):
         totals[cells[index]] += total
@@ -148,17 +62,30 @@ def row_sums(
     return sums.require_finite(totals)
 
 
+def unit_pair_sums(
+    kernel: Kernel,
+    samples: Sequence[Floats],
+    unit: Integers,
+    count: int,
+    threads: int | None,
+    frame: Frame,
+) -> Floats:
+    """The kernel summed over each pair of units. No row leaves its block to join its unit."""
+    sides = list(map(Side, samples, np.split(unit.astype(np.int16), [len(samples[0])])))
+    function = partial(_unit_pairs, kernel, replace(frame, pairs=len(unit) ** 2 // 2), count)
+    grids = _grids(sides, kernel).values()
+    half = sum(total for *_, total in summed([(grid, function) for grid in grids], threads))
+    return sums.require_finite(np.add(half, np.transpose(half)))
+
+
 SUBSTITUTES: Substitutes = {"pair_sums": pair_sums, "row_sums": row_sums}
 
 
-def _runs(count: int, length: int) -> Iterator[range]:
-    return (range(start, min(start + length, count)) for start in range(0, count, length))
-
-
-def _block(side: Side, parts: Sequence[slice], index: int) -> tuple[Delayed, Delayed | None]:
-    points, part = side.points, parts[index]
-    block = points.block(part) if isinstance(points, Remote) else literal(points[part])
-    return block, None if side.beside is None else literal(side.beside[part])
+def _grids(sides: Sequence[Side], kernel: Kernel) -> dict[tuple[int, int], Grid]:
+    return {
+        (i, j): Grid.of(sides[i], None if i == j else sides[j], len(kernel.terms))
+        for i, j in combinations_with_replacement(range(len(sides)), 2)
+    }
 
 
 def _pair_sum(
@@ -172,3 +99,15 @@ def _pair_sum(
 
 def _row_sums(kernel: Kernel, frame: Frame, a: Floats, _: None, b: Floats, across: Floats) -> Any:
     return sums.row_sums(kernel, a, b, across, 1, frame)
+
+
+def _unit_pairs(
+    kernel: Kernel, frame: Frame, count: int, a: Floats, down: Integers, b: Any, across: Any
+) -> Floats:
+    first, second = _by_unit(a, down), None if b is None else _by_unit(b, across)
+    return sums.half_bin_sums(kernel, first, second, count, 1, frame)
+
+
+def _by_unit(points: Floats, unit: Integers) -> tuple[Floats, Integers]:
+    order = np.argsort(unit, kind="stable")
+    return points[order], unit[order].astype(int)

@@ -83,8 +83,10 @@ class Finding:
     def columns(self) -> list[int]:
         """The columns that matter most to the witness, the foremost first."""
 
+        chart = self.chart  # features may travel to a worker, and must not take the samples along
+
         def total(function: Callable[[Rows], Floats]) -> Floats:
-            sums = self.sum_units(lambda points: [function(Rows(self.chart, points))])
+            sums = self.sum_units(lambda points: [function(Rows(chart, points))])
             return np.asarray(sums.sum(axis=0))
 
         blame = self._best[0].family.blame(self._coefficients, total)
@@ -140,9 +142,10 @@ class Finding:
         """The held-out effect, and the mean and variance of the witness before scaling."""
         components, view = self._best
         coefficients = np.array([*map(components.coefficients, self._directions(*self._best))]).T
+        chart, family = self.chart, components.family
 
         def powers(points: Floats) -> list[Floats]:
-            scores = components.family.features(Rows(self.chart, points)) @ coefficients
+            scores = family.features(Rows(chart, points)) @ coefficients
             return [scores, scores * scores]
 
         first, second = np.split(self.sum_units(powers), 2, axis=1)

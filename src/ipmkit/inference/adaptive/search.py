@@ -1,4 +1,4 @@
-"""The default test's three stages, run on samples in memory or in memory maps."""
+"""The default test's three stages, run on samples in memory or on streams."""
 
 from functools import partial
 
@@ -20,10 +20,9 @@ def search(
     samples = [x.points, y.points]
     # Drawing only rows that can move gives a small sample its share beside a huge one.
     everyone = swaps.moving.all() or not swaps.moving.any()
-    eligible = None if everyone else np.flatnonzero(swaps.moving[swaps.unit])
-    count = len(swaps.unit) if eligible is None else len(eligible)
+    count = int(swaps.sizes[swaps.moving | everyone].sum())
     picks = rng.choice(count, pilot_size(count, x.space.dimension), replace=False)
-    plan = make_plan(pooled_rows(samples, picks if eligible is None else eligible[picks]))
+    plan = make_plan(pooled_rows(samples, picks if everyone else swaps.moving_rows(picks)))
     sum_units = partial(unit_sums, samples=samples, swaps=swaps, threads=threads)
     calibration = calibrate(plan, sum_units(plan.features), swaps, threads)
     return Finding(calibration, swaps, plan.chart, x.space, sum_units)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from ipmkit.engine.plan import cuts
 from ipmkit.inference.swaps.design import Swaps
-from ipmkit.runtime.threads import checkpoint, in_order
+from ipmkit.runtime.offload import Remote
+from ipmkit.runtime.threads import checkpoint, in_order, single_threaded_blas
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 Features = Callable[[Floats], list[Floats]]
@@ -46,21 +49,35 @@ def block_sums(features: Features, points: Floats, unit: Integers, moving: Boole
 def unit_sums(
     features: Features, samples: Sequence[Floats], swaps: Swaps, threads: int | None
 ) -> Floats:
-    """`block_sums` over both samples, in consecutive blocks so that a memory map streams."""
-    units = np.split(swaps.unit, [len(samples[0])])
-    blocks = []
+    """`block_sums` over both samples, in consecutive blocks, wherever their rows are."""
+    units = swaps.dealt[: len(samples[0])], swaps.dealt[len(samples[0]) :]
+    add, blocks, fetched = partial(_dealt_sums, features, swaps.moving), [], []
     for points, unit in zip(samples, units, strict=True):
         longest = max(1, min(BLOCK_ROWS, BLOCK_CELLS // points.shape[1]))
-        step = min(longest, max(SHORTEST_BLOCK, len(points) // 4))
-        blocks += [(points[part], unit[part]) for part in cuts(len(points), step)]
-    add = partial(block_sums, features, moving=swaps.moving)
-    if len(swaps.unit) < SHORTEST_BLOCK and samples[0].shape[1] < 64:
+        parts = cuts(len(points), min(longest, max(SHORTEST_BLOCK, len(points) // 4)))
+        if isinstance(points, Remote):
+            fetched.append(points.total(add, unit, parts))
+        else:
+            blocks += [(points, unit, part) for part in parts]
+    if len(swaps.dealt) < SHORTEST_BLOCK and samples[0].shape[1] < 64:
         threads = 1
-    parts = in_order(lambda block: add(*block), blocks, threads, label="Reading the rows")
-    sums = next(parts)
-    for part in parts:
-        sums += part
+
+    def add_here(block: tuple[Floats, Any, slice]) -> Floats:
+        points, unit, part = block
+        return add(points[part], unit[part])
+
+    found = chain(
+        map(np.array, fetched), in_order(add_here, blocks, threads, label="Reading the rows")
+    )
+    sums = next(found)
+    for more in found:
+        sums += more
     return sums
+
+
+def _dealt_sums(features: Features, moving: Booleans, points: Floats, unit: Any) -> Floats:
+    with single_threaded_blas():
+        return block_sums(features, points, np.asarray(unit), moving)
 
 
 def _runs(ordered: Integers) -> tuple[Integers, Integers]:

@@ -9,13 +9,17 @@ import numpy as np
 from ipmkit.distances.bandwidth import energy_kernel, resolve_kernel
 from ipmkit.distances.registry import by_name
 from ipmkit.engine.distinct import pooled_rows
+from ipmkit.engine.frame import Frame
 from ipmkit.engine.sums import bin_sums, row_sums
 from ipmkit.inference.pvalues import with_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial
 from ipmkit.inference.swaps.design import Swaps
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
+from ipmkit.measures.stream import Stream
+from ipmkit.runtime.offload import Remote
 from ipmkit.runtime.types import Booleans, Floats, Integers
+from ipmkit.streams.mapped import pooled_lazily
 
 FEW_ROWS = 1024
 MOST_UNITS = 2048
@@ -48,10 +52,16 @@ def unit_pair_sums(
     kernel: Kernel, samples: Sequence[Floats], unit: Integers, count: int, threads: int | None
 ) -> Floats:
     """The kernel summed over each pair of ``count`` units, from the unit of each pooled row."""
-    points = pooled_rows(samples, np.argsort(unit.astype(np.int16), kind="stable"))
+    order = np.argsort(unit.astype(np.int16), kind="stable")
     edges = np.append(0, np.bincount(unit, minlength=count).cumsum())
-    # Among few rows exact ties are common, and double precision costs nothing.
-    points = points.astype(float, copy=False) if len(points) <= FEW_ROWS else points
+    if len(unit) <= FEW_ROWS:  # exact ties are common here, and double precision costs nothing
+        return bin_sums(kernel, pooled_rows(samples, order).astype(float), edges, threads)
+    streams = any(isinstance(each, Stream) for each in samples)
+    points = (pooled_lazily if streams else pooled_rows)(samples, order)
+    if any(isinstance(each, Remote) for each in samples):
+        from ipmkit.streams import pairs
+
+        return pairs.unit_pair_sums(kernel, samples, unit, count, threads, Frame.around(points))
     return bin_sums(kernel, points, edges, threads)
 
 

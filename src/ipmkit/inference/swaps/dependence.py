@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.types import Booleans, Integers
 
@@ -82,7 +83,7 @@ def _codes(given: Any, n_x: int, n_y: int, name: str) -> Integers:
     """One number for each distinct label of the pooled rows."""
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise TypeError(f"{name} must be a pair: (labels for x's rows, labels for y's rows)")
-    sides = [np.asarray(each) for each in given]
+    sides = [np.asarray(on_host(each, name)) for each in given]
     for labels, rows, side in zip(sides, (n_x, n_y), "xy", strict=True):
         if labels.shape != (rows,):
             found = f"length {len(labels)}" if labels.ndim == 1 else f"shape {labels.shape}"

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ipmkit.inference.swaps.deal import Deal
 from ipmkit.inference.swaps.dependence import Clusters, dependent_clusters
 from ipmkit.inference.swaps.splits import count_splits, draw_splits, list_splits
 from ipmkit.inference.swaps.units import Units, deal_rows, merge_clusters, row_units, side_counts
@@ -14,6 +16,7 @@ from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 MAX_UNITS = 512
+LISTED_ROWS = 2**20
 LISTED_SPLITS = 10_000
 MAX_RESAMPLES = 1_000_000
 CELLS_PER_BATCH = 2**20
@@ -76,7 +79,18 @@ class Splits:
 class Swaps(Splits):
     """Splits, with the unit of each row of x and then of y."""
 
-    unit: Integers
+    dealt: Integers | Deal
+    """Slice it, and take ``np.asarray`` of the slice, to hold only a block's units at a time."""
+
+    @cached_property
+    def unit(self) -> Integers:
+        return np.asarray(self.dealt)
+
+    def moving_rows(self, ranks: Integers) -> Integers:
+        """Counting only the rows that can change sides, the rows at these ranks."""
+        if isinstance(self.dealt, Deal):
+            return self.dealt.rows_among(self.moving, ranks)
+        return np.flatnonzero(self.moving[self.dealt])[ranks]
 
 
 def design_swaps(
@@ -116,14 +130,15 @@ def design_swaps(
     exact = total <= max(LISTED_SPLITS, n_resamples if members <= max_units else 0)
     if independent and not exact and members > max_units:
         units = row_units(n_x, n_y, max_units)
-        return Swaps(**vars(split_units(units, n_resamples, rng)), unit=deal_rows(units, rng))
+        deal = deal_rows if members <= LISTED_ROWS else Deal.of
+        return Swaps(**vars(split_units(units, n_resamples, rng)), dealt=deal(units, rng))
     if independent:
         rows = np.arange(members)
         clusters = Clusters(rows, np.zeros(members, int), rows < n_x)
     units, unit = merge_clusters(clusters, members if exact else max_units, rng)
     unit = unit[clusters.of_row]
     units = Units(np.bincount(unit), units.pool, units.on_x)
-    return Swaps(**vars(split_units(units, None if exact else n_resamples, rng)), unit=unit)
+    return Swaps(**vars(split_units(units, None if exact else n_resamples, rng)), dealt=unit)
 
 
 def split_units(units: Units, n_resamples: int | None, rng: np.random.Generator) -> Splits:

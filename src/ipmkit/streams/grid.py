@@ -1,0 +1,104 @@
+"""All pairs of blocks of rows, as Dask tasks.
+
+Tasks go out in waves of a few blocks against a few others. One graph of them all would grow with
+the square of the rows, and would keep every block in memory until its last pair was done.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from dask.delayed import Delayed
+
+from ipmkit.engine.plan import Plan, cuts
+from ipmkit.runtime.offload import Remote
+from ipmkit.runtime.progress import Progress
+from ipmkit.streams.scheduling import added, literal, run, slots, task
+
+TASK_WORK = 2**34
+"""About half a second of one core, in the units of `Plan.work_per_pair`."""
+BLOCK_CELLS = 2**21
+WAVE_SIDE = 12
+TASKS_PER_SLOT = 16
+
+
+class Side(NamedTuple):
+    """Points, and any value that goes with each row."""
+
+    points: Any
+    beside: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Blocks of one side against blocks of another, or with no ``second`` against its own."""
+
+    first: Side
+    second: Side | None
+    down: list[slice]
+    across: list[slice]
+
+    @classmethod
+    def of(cls, first: Side, second: Side | None, terms: int) -> "Grid":
+        rows, width = first.points.shape
+        plan = Plan(width, terms)
+        area, most = TASK_WORK // plan.work_per_pair, max(1, BLOCK_CELLS // width)
+        # Several blocks even of a short sample give every worker something to do.
+        side = min(most, math.isqrt(area), max(4 * plan.side, rows // 6))
+        down = cuts(rows, side)
+        if second is None:
+            return cls(first, None, down, down)
+        columns = len(second.points)
+        length = min(most, area // min(side, rows), max(4 * plan.side, columns // 6))
+        return cls(first, second, down, cuts(columns, length))
+
+    def __len__(self) -> int:
+        count = len(self.down)
+        return count * (count + 1) // 2 if self.second is None else count * len(self.across)
+
+    def waves(self, function: Callable[..., Any], side: int) -> Iterator[dict[int, list[Delayed]]]:
+        """Tasks for ``function(a, beside a, b, beside b)``, by their block of the first side.
+
+        Where a block meets itself, ``b`` is None.
+        """
+        height = min(side, len(self.down))
+        for rows in _runs(len(self.down), height):
+            for columns in _runs(len(self.across), side * side // height):
+                first = cache(partial(_block, self.first, self.down))
+                second = cache(partial(_block, self.second, self.across)) if self.second else first
+                wave: dict[int, list[Delayed]] = {}
+                for i, j in ((i, j) for i in rows for j in columns if self.second or j >= i):
+                    other = second(j) if self.second or j > i else (None, None)
+                    wave.setdefault(i, []).append(task("pairs", function, *first(i), *other))
+                if wave:
+                    yield wave
+
+
+def summed(
+    jobs: Sequence[tuple[Grid, Callable[..., Any]]], threads: int | None, by_block: bool = False
+) -> Iterator[tuple[int, slice, Any]]:
+    """Partial sums of each job's tasks: the job's index, the first of their rows, and the sum.
+
+    With ``by_block``, each sum is within one block of the first side.
+    """
+    side = max(WAVE_SIDE, math.isqrt(TASKS_PER_SLOT * slots(threads)))
+    with Progress("Summing the kernel", sum(len(grid) for grid, _ in jobs)) as progress:
+        for index, (grid, function) in enumerate(jobs):
+            for wave in grid.waves(function, side):
+                steps = [each for row in wave.values() for each in row]
+                groups = wave if by_block else {min(wave): steps}
+                totals = run(list(map(added, groups.values())), steps, progress, threads)
+                for i, total in zip(groups, totals, strict=True):
+                    yield index, grid.down[i], total
+
+
+def _runs(count: int, length: int) -> Iterator[range]:
+    return (range(start, min(start + length, count)) for start in range(0, count, length))
+
+
+def _block(side: Side, parts: Sequence[slice], index: int) -> tuple[Delayed, Delayed | None]:
+    points, part = side.points, parts[index]
+    block = points.block(part) if isinstance(points, Remote) else literal(points[part])
+    return block, None if side.beside is None else literal(side.beside[part])
