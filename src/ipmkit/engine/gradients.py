@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -58,10 +59,10 @@ class _SlopeTiles:
         self.plan = _Plan(3 * len(frame.centre), 2 * len(terms))
         self._centre, scales = frame.centre, np.ones(len(frame.centre)) / terms[0].bandwidth
         smooth = all(term.formula.smooth for term in terms)
-        self._metric = Distances(frame, scales, compiled_loops, smooth, frame.single)
-        self.dtype = cast = self._metric.dtype
+        self.metric = Distances(frame, scales, compiled_loops, smooth, frame.single)
+        self.dtype = cast = self.metric.dtype
         self._scales = scales.astype(cast)
-        self._limits = cast(CLOSE[cast]), self._metric.floor, cast(NEGLIGIBLE[cast])
+        self._limits = cast(CLOSE[cast]), self.metric.floor, cast(NEGLIGIBLE[cast])
         # Slopes are kept near 1 in the tiles; this takes their sums back to gradients.
         heaviest = max(term.weight for term in terms)
         self.steepness = 2 * heaviest * scales
@@ -75,7 +76,7 @@ class _SlopeTiles:
             self._passes.append((loop, (*settings, not self._passes), parameters))
 
     def prepare(self, points: Floats) -> _Block:
-        rows = self._metric.prepare(points)
+        rows = self.metric.prepare(points)
         if len(self._scales) > compiled_loops.NARROW:
             return _Block(rows, rows.factors, rows.norms)
         centred, norms = np.empty(points.shape, self.dtype), np.empty(len(points), self.dtype)
@@ -84,7 +85,7 @@ class _SlopeTiles:
 
     def values(self, a: _Block, rows: slice, b: _Block, columns: slice) -> Floats:
         tile = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
-        self._metric.fill(a.rows, rows, b.rows, columns, tile)
+        self.metric.fill(a.rows, rows, b.rows, columns, tile)
         if a is b and rows == columns:
             tile.ravel()[:: len(tile) + 1] = 0
         return tile
@@ -104,9 +105,9 @@ class _SlopeTiles:
             slopes, squared, a.arrays, b.arrays, self._scales, self._limits, a_forces, b_forces
         )
         if a.moving:
-            a_forces -= slopes @ b_rows
+            a_forces -= self.metric.multiply(slopes, b_rows, out=np.empty_like(a_forces))
         if b.moving and both:
-            b_forces -= slopes.T @ a_rows
+            b_forces -= self.metric.multiply(slopes.T, a_rows, out=np.empty_like(b_forces))
         return Field(down, a_forces), Field(across, b_forces)
 
 
@@ -125,8 +126,12 @@ def radial_fields(
     moving: Sequence[bool],
     threads: int | None,
     frame: Frame,
+    multiply: Callable[..., Floats] | None = None,
 ) -> Fields:
-    """The fields of ``terms``, which share a metric, with forces on the ``moving`` samples."""
+    """The fields of ``terms``, which share a metric, with forces on the ``moving`` samples.
+
+    A job too small for threads of its own has ``multiply``, if given, do its matrix products.
+    """
     with np.errstate(all="ignore"):
         tiles = _SlopeTiles(terms, frame)
         tops = [each.max() for each in masses]
@@ -136,16 +141,18 @@ def radial_fields(
             arrays = block.rows.points[inner], block.centred[inner], block.norms[inner]
             return _Run((*arrays, shares[side][outer]), masses[side][outer], moving[side])
 
-        if max(map(len, samples)) <= ONE_TILE_ROWS:
-            fields = _in_three_tiles(tiles, samples, run)
-        else:
+        if max(map(len, samples)) > ONE_TILE_ROWS:
             fields = _swept(tiles, samples, run, moving, threads)
+        else:
+            tiles.metric.multiply = multiply or np.matmul
+            with nullcontext() if multiply else single_threaded_blas():
+                fields = _in_three_tiles(tiles, samples, run)
         for (i, j), (_, forces) in fields.items():
             if moving[i]:
                 forces *= (tiles.steepness * (tops[i] * tops[j])).astype(forces.dtype)
-                if tiles.dtype is np.float32 and not math.isfinite(forces.sum()):
+                if tiles.dtype is np.float32 and not math.isfinite(forces.ravel().sum()):
                     double = replace(frame, single=False)
-                    return radial_fields(terms, samples, masses, moving, threads, double)
+                    return radial_fields(terms, samples, masses, moving, threads, double, multiply)
     return fields
 
 
@@ -157,10 +164,9 @@ def _in_three_tiles(
     blocks = [tiles.prepare(points) for points in samples]
     whole = [slice(0, len(points)) for points in samples]
     runs = [run(side, blocks[side], whole[side], whole[side]) for side in (0, 1)]
-    with single_threaded_blas():
-        for i, j in CELLS:
-            squared = tiles.values(blocks[i], whole[i], blocks[j], whole[j])
-            fields[j, i], fields[i, j] = tiles.fields(squared, runs[i], runs[j], i != j)[::-1]
+    for i, j in CELLS:
+        squared = tiles.values(blocks[i], whole[i], blocks[j], whole[j])
+        fields[j, i], fields[i, j] = tiles.fields(squared, runs[i], runs[j], i != j)[::-1]
     return fields
 
 

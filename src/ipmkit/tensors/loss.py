@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 
 Gradients: TypeAlias = Iterable[tuple[Any, Any]]
@@ -87,10 +88,16 @@ class _Attach(torch.autograd.Function):
         trained, totals = ctx.inputs.trained, dict[int, torch.Tensor]()
         for given, gradient in ctx.gradients():
             if (key := id(given)) in trained:
-                part = torch.as_tensor(gradient)
                 # The factor goes on first, so that loss scaling saves a float16 gradient.
-                part = (part * factors[0].to(part.device)).reshape(given.shape)
+                part = _scaled(gradient, factors[0]).reshape(given.shape)
                 totals[key] = totals[key].to(part.device) + part if key in totals else part
         return None, *(
             totals[key].to(each) if key in totals else None for key, each in trained.items()
         )
+
+
+def _scaled(gradient: Any, factor: torch.Tensor) -> torch.Tensor:
+    if isinstance(gradient, torch.Tensor):
+        return gradient * factor.to(gradient.device)
+    with np.errstate(all="ignore"):  # a loss scaler finds its limit by overflowing
+        return torch.from_numpy(np.asarray(gradient * factor.item()))

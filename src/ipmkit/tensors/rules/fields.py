@@ -20,6 +20,8 @@ from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.pool import Pool
 from ipmkit.tensors.rules.call import Call
 
+TORCH_FROM_CELLS = 2**13
+
 
 def sums_come_free(kernel: Kernel, call: Call) -> bool:
     """Whether the compiled pass that finds the fields can stand in for the engine's own."""
@@ -64,9 +66,12 @@ class Job:
             else:
                 compiled.append(term)
         threads = self.call.arguments["threads"]
+        multiply = _multiply if _torch_multiplies(self.rows[0]) else None
         for group in sharing_a_metric(compiled):
             radial = [term for term in group if isinstance(term, Radial)]
-            yield radial_fields(radial, self.rows, self.masses, self.moving, threads, self.frame)
+            yield radial_fields(
+                radial, self.rows, self.masses, self.moving, threads, self.frame, multiply
+            )
 
     def _cells(self) -> list[tuple[int, int]]:
         return [(i, j) for i, j in product(range(2), repeat=2) if self.wanted[i]]
@@ -113,6 +118,17 @@ class Job:
         slopes = reach[-1] - reach[through] - reach[below]
         potentials = slopes * (here - centre) - (moment[-1] - moment[through] - moment[below])
         return Field(potentials, (self.masses[i] * slopes)[:, None])
+
+
+def _torch_multiplies(points: Floats) -> bool:
+    """A training loop keeps PyTorch's threads awake, so they pay unless set to drop digits."""
+    wide = points.size >= TORCH_FROM_CELLS
+    return wide and torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+
+
+def _multiply(a: Floats, b: Floats, out: Floats) -> Floats:
+    torch.mm(torch.from_numpy(a), torch.from_numpy(b), out=torch.from_numpy(out))
+    return out
 
 
 def _added(first: Any, second: Any) -> Any:
