@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.content import TRUTHS, Raw
 from ipmkit.tables.columns.labels import as_labels, label_key, tidy_label
@@ -15,7 +16,7 @@ from ipmkit.tables.columns.paired import Column
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request, Sampling
-from ipmkit.tables.reading.source import check_source, read_table
+from ipmkit.tables.reading.source import check_source, is_small_file, read_table
 from ipmkit.tables.reading.table import Table, Text, listed, name_key, quoted
 
 
@@ -42,7 +43,10 @@ def read_sides(
     if selection.by is None:
         if len(selection.values):
             raise ValueError("--values needs --by COLUMN")
-        return _named_alike([read(reference, "reference"), read(current, "current")])
+        # DuckDB spreads only a large file over the cores, and hears Ctrl-C only in the main thread.
+        at_once = threads if all(map(is_small_file, sources)) else 1
+        tasks = [(reference, "reference"), (current, "current")]
+        return _named_alike([*in_order(lambda task: read(*task), tasks, at_once, label="Reading")])
 
     table = read(reference, "the table")
     by = find_column(selection.by, table.columns, "--by")

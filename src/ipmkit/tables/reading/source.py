@@ -50,6 +50,14 @@ def check_source(source: Any) -> None:
             parquet_files(path, name)
 
 
+def is_small_file(source: Any) -> bool:
+    """Whether reading it is likely to take under a second."""
+    if not isinstance(source, str | os.PathLike) or not Path(source).is_file():
+        return False
+    plain = Path(source).suffix.lower() in (".csv", ".tsv")
+    return Path(source).stat().st_size < (40 if plain else 8) * 2**20
+
+
 def mapped_numbers(name: str) -> NDArray[Any] | None:
     """The memory map of a .npy file of numbers; None for any other source."""
     path = Path(name)
