@@ -1,0 +1,140 @@
+"""Test a sample against a known distribution."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.distances.registry import EVERY, by_name, checked_name, name_of
+from ipmkit.engine.plan import cuts
+from ipmkit.inference.pvalues import resampled_pvalue, with_close_ties
+from ipmkit.inference.result import TestResult
+from ipmkit.inference.two_sample import two_sample_test
+from ipmkit.measures.inputs import as_measures, refuse_weights
+from ipmkit.measures.law import Law
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.seeds import Seed, seeded
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Distribution, Floats
+
+FEWEST_DRAWS = 2_000
+AMPLE_DRAWS = 100_000
+DRAWS_PER_ROW = 9
+POINTS_PER_TASK = 2**18
+
+
+def one_sample_test(
+    x: Distribution,
+    distribution: Distribution,
+    statistic: str | Callable[..., Any] = "auto",
+    n_resamples: int = 999,
+    rng: Seed = None,
+    *,
+    threads: int | None = None,
+    **options: Any,
+) -> TestResult:
+    """Test whether ``x`` is a sample from ``distribution``. The level is exact.
+
+    Parameters
+    ----------
+    x
+        Independent rows.
+    distribution
+        A SciPy distribution whose parameters were not fitted to ``x``.
+    statistic
+        ``"auto"`` runs the default `two_sample_test` against a much larger draw. A distance, by
+        name or as a function of ``(sample, distribution)``, is worked out against the
+        distribution itself, for ``x`` and for ``n_resamples`` fresh samples of its size.
+    n_resamples, rng, threads
+        As for `two_sample_test`.
+    **options
+        Passed to the distance.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> x = np.random.default_rng(0).exponential(size=200)
+    >>> one_sample_test(x, stats.norm(1, 1), rng=0).pvalue
+    0.001
+    """
+    refuse_weights(x, "x")
+    sample, law = as_measures(x, distribution, names=("x", "distribution"))
+    if not isinstance(sample, Sample) or not isinstance(law, Law):
+        raise TypeError(
+            "x must be a sample and distribution a SciPy distribution such as stats.norm(0, 1); "
+            "for two samples, use two_sample_test"
+        )
+    n, n_resamples = len(sample), positive_integer(n_resamples, "n_resamples")
+    generator, seed = seeded(rng)
+
+    def draw(count: int, source: np.random.Generator) -> Sample:
+        points = law.draw(count, source).astype(sample.points.dtype, copy=False)
+        return replace(sample, points=points, name=law.name)
+
+    if isinstance(statistic, str) and statistic == "auto":
+        rows = max(FEWEST_DRAWS, n, min(DRAWS_PER_ROW * n, AMPLE_DRAWS))
+        result = two_sample_test(
+            sample,
+            draw(rows, generator),
+            "auto",
+            n_resamples,
+            generator,
+            threads=threads,
+            **options,
+        )
+        return replace(result, seed=seed)
+
+    measure, name = _measurer(statistic, law, options)
+    observed = measure(sample)
+    if name == "kolmogorov" and not law.is_discrete:
+        parts = cuts(n_resamples, max(1, POINTS_PER_TASK // n))
+        tasks = zip(parts, generator.spawn(len(parts)), strict=True)
+        values = in_order(lambda task: _uniform_kolmogorov(n, *task), tasks, threads)
+    else:
+        # SciPy's distributions are not promised to be safe across threads.
+        values = in_order(
+            lambda _: np.array([float(measure(draw(n, generator)))]), range(n_resamples), 1
+        )
+    statistics = with_close_ties(np.concatenate([[float(observed)], *values]), rtol=1e-9)
+    bandwidth = getattr(observed, "bandwidth", None)
+    return TestResult(
+        name or getattr(statistic, "__name__", "statistic"),
+        statistic=float(observed),
+        pvalue=resampled_pvalue(statistics),
+        null_distribution=statistics[1:],
+        seed=seed,
+        find_witness=partial(attrgetter("witness"), observed),
+        smallest_pvalue=1 / len(statistics),
+        settings={} if bandwidth is None else {"bandwidth": bandwidth},
+    )
+
+
+def _measurer(
+    statistic: str | Callable[..., Any], law: Law, options: dict[str, Any]
+) -> tuple[Callable[[Sample], Any], str | None]:
+    """The statistic as a function of one sample, and its name if it is one of ours."""
+    if callable(statistic) and name_of(statistic) is None:
+        own = statistic
+        return lambda sample: own(_as_given(sample), law.distribution, **options), None
+    name = checked_name(statistic, "statistic", ["auto", *EVERY])
+    if name == "mmd":
+        chosen = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
+        options["kernel"] = resolve_kernel(*chosen, [law])
+    return lambda sample: by_name(name)(sample, law, **options), name
+
+
+def _as_given(sample: Sample) -> Floats:
+    return sample.points[:, 0] if sample.space.dimension == 1 else sample.points
+
+
+def _uniform_kolmogorov(n: int, part: slice, generator: np.random.Generator) -> Floats:
+    """Draws of the statistic, which has one distribution for all continuous laws."""
+    sums = generator.standard_exponential((part.stop - part.start, n + 1)).cumsum(axis=1)
+    excess = sums[:, :-1] / sums[:, -1:] - np.arange(n) / n  # sorted uniforms, with no sort
+    statistics: Floats = np.maximum(excess.max(axis=1), 1 / n - excess.min(axis=1))
+    return statistics
