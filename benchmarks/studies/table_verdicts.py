@@ -121,6 +121,13 @@ SCENARIOS = {
 }
 
 
+def outcome(make, culprits, run):
+    result = ipmkit.compare(*make(np.random.default_rng([1, run])), seed=run, threads=1)
+    named = result.changed is True and result.columns[0].name in culprits
+    another = any(each.changed and each.name not in culprits for each in result.columns)
+    return result.changed is True, named, another, result.changed is None
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -128,20 +135,14 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=200)
     arguments = parser.parse_args()
-    print("| Scenario | Runs | Changed | Named first | Cannot tell |\n" + "| --- " * 5 + "|")
+    headings = "Scenario", "Runs", "Changed", "Named first", "Another flagged", "Cannot tell"
+    print(f"| {' | '.join(headings)} |\n" + "| --- " * len(headings) + "|")
     for name, (make, culprits) in SCENARIOS.items():
-        if arguments.k not in name:
-            continue
-        outcomes = []
-        for run in range(arguments.runs):
-            result = ipmkit.compare(*make(np.random.default_rng([1, run])), seed=run, threads=1)
-            named = result.changed is True and result.columns[0].name in culprits.split()
-            outcomes.append((result.changed is True, named, result.changed is None))
-        changed, named, unsure = (f"{share:.1%}" for share in np.mean(outcomes, axis=0))
-        print(
-            f"| {name} | {arguments.runs} | {changed} | {named * bool(culprits)} | {unsure} |",
-            flush=True,
-        )
+        if arguments.k in name:
+            outcomes = [outcome(make, culprits.split(), run) for run in range(arguments.runs)]
+            shares = [f"{share:.1%}" for share in np.mean(outcomes, axis=0)]
+            shares[1:3] = shares[1:3] if culprits else ("", "")
+            print(f"| {name} | {arguments.runs} | {' | '.join(shares)} |", flush=True)
 
 
 if __name__ == "__main__":

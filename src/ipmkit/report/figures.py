@@ -3,10 +3,10 @@
 import base64
 import io
 import warnings
-from functools import partial
+from typing import Any
 
 import numpy as np
-from matplotlib import dates, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,7 +17,13 @@ from ipmkit.tables.verdict.numbers import DAY
 
 NAMES = ("reference", "current")
 INCHES = (5.2, 2.6)
-LOOK = {"svg.fonttype": "none", "svg.hashsalt": "ipmkit", "font.size": 8.5, "text.usetex": False}
+LOOK: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ipmkit",
+    "font.size": 8.5,
+    "text.usetex": False,
+    "date.converter": "concise",
+}
 
 
 def picture_address(column: ColumnFinding) -> str | None:
@@ -50,10 +56,9 @@ def _draw_line(ax: Axes, picture: LinePicture, kind: str) -> None:
     if kind == "vector":
         ax.set_xlabel("witness score")
         return
-    draw_witness(ax, partial(np.interp, xp=picture.knots / unit, fp=picture.scores / unit))
+    draw_witness(ax, lambda points: np.interp(points, picture.knots / unit, picture.scores / unit))
     if kind == "date":
-        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-        ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        ax.xaxis_date()
     else:
         ax.locator_params(axis="x", nbins=6)
         ax.set_xlabel("value" if unit == 1 else f"value / {unit:g}")

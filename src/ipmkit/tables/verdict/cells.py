@@ -33,7 +33,7 @@ class Cells:
 
     def features_by(self, unit: Integers, units: int) -> Floats:
         """The sums of `features` in each unit."""
-        return self.counts(unit, units) @ self.features()
+        return np.asarray(self.counts(unit, units) @ self.features())
 
     def features(self) -> Floats:
         """Cells by features: the normal score, then indicators of common levels or of missing."""

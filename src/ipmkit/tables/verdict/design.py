@@ -59,7 +59,9 @@ class Design:
             rows = np.sort(rng.choice(rows, most, replace=False))
         units, unit, sizes = np.unique(self.unit[rows], return_inverse=True, return_counts=True)
         on_x, chance, pool = (
-            each[units] for each in (self.swaps.on_x, self.swaps.chance, self.swaps.pool)
+            self.swaps.on_x[units],
+            self.swaps.chance[units],
+            self.swaps.pool[units],
         )
         n_x = sizes @ on_x
         if min(n_x.min(), len(rows) - n_x.max()) < 2:
@@ -67,6 +69,6 @@ class Design:
         swaps = replace(self.swaps, sizes=sizes, on_x=on_x, chance=chance, pool=pool, dealt=unit)
         x, y = (
             Sample(side, None, Space(side.shape[1]), name)
-            for side, name in zip(np.split(points(rows), n_x[:1]), "xy", strict=True)
+            for side, name in zip(np.split(points(rows), [int(n_x[0])]), "xy", strict=True)
         )
         return search(x, y, swaps, rng, threads)

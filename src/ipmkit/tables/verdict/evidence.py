@@ -37,6 +37,9 @@ class Evidence:
     joint: Joint | None
     joint_pvalue: float
 
+    def shares_design(self, examined: Examined) -> bool:
+        return examined.column.name not in self.scheme.independent
+
     @property
     def too_few(self) -> bool:
         """Whether the design can give no p-value that is both sound and small enough."""

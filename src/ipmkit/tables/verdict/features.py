@@ -1,7 +1,6 @@
 """All columns as one matrix of bounded numbers, made from their cells a few rows at a time."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -17,31 +16,22 @@ class Features:
     """Normal scores of numbers, and indicators of common levels and of missing values."""
 
     def __init__(self, columns: Sequence[Examined]) -> None:
-        self._sources = [
-            (
-                each.column.name,
-                cells.codes,
-                feature,
-                place == 0 and len(cells.totals) > 2 and cells.scores is not None,
-            )
-            for each in columns
-            for cells in each.measured.cells
-            for place, feature in enumerate(cells.features().T.copy())
-        ]
-
-    @cached_property
-    def names(self) -> list[str]:
+        self.names: list[str] = []
         """The column behind each feature."""
-        return [name for name, *_ in self._sources]
-
-    @cached_property
-    def numeric(self) -> list[int]:
+        self.numeric: list[int] = []
         """The features that are normal scores."""
-        return [place for place, (*_, numeric) in enumerate(self._sources) if numeric]
+        self._sources: list[tuple[Integers, Floats]] = []
+        for each in columns:
+            for cells in each.measured.cells:
+                table = cells.features().T.copy()
+                if cells.scores is not None and len(cells.scores) > 1:
+                    self.numeric.append(len(self.names))
+                self.names += [each.column.name] * len(table)
+                self._sources += [(cells.codes, feature) for feature in table]
 
     def points(self, rows: Integers, chosen: Sequence[int] | None = None) -> Floats:
         sources = self._sources if chosen is None else [self._sources[each] for each in chosen]
-        return np.array([feature.take(codes.take(rows)) for _, codes, feature, _ in sources]).T
+        return np.array([feature.take(codes.take(rows)) for codes, feature in sources]).T
 
     def whitened(self, rows: int, rng: np.random.Generator) -> Points:
         """The numeric features with their correlations undone, so a row that defies them is far."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.features import Features
 from ipmkit.tables.verdict.findings import JointFinding
 from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
+from ipmkit.tables.verdict.links import Link, changed_link
 from ipmkit.tables.verdict.numbers import thinned
 from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores, tail_scores
 from ipmkit.tables.verdict.settings import Settings
@@ -74,9 +76,14 @@ class Joint:
         pvalue = adjusted_pvalues(np.vstack([*rivals, joint_scores(self.finding)]))[-1]
         return bool(pvalue <= alpha and self.finding.effect() >= min_effect)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.features.names[each] for each in self.finding.columns))
+        """Those that the witness leans on. A relation that it shows through one has two ends."""
+        names = [self.features.names[each] for each in self.finding.columns]
+        if len(set(names)) == 1 and self.finding.view in ("shape", "correlation"):
+            link = self._link(range(len(self.features.names)))
+            names += link.names if link else ()
+        return tuple(dict.fromkeys(names))
 
     def row_scores(self, rows: Integers) -> Floats:
         return np.tanh(-self.finding.witness.score(self.features.points(rows)) / 2)
@@ -97,28 +104,15 @@ class Joint:
         order = np.argsort(-blame)[: np.count_nonzero(blame > blame.max() / 3)]
         return tuple(dict.fromkeys(self.features.names[numeric[each]] for each in order))
 
+    def _link(self, others: Sequence[int]) -> Link | None:
+        return changed_link(self.features, self.sizes, self.finding.columns, others)
+
     def _correlation(self) -> str:
-        """The figures for the pair of numbers whose rank correlation moved most, if it did."""
-        chosen = [each for each in self.finding.columns if each in self.features.numeric]
-        if len(chosen) < 2:
+        link = self._link([each for each in self.finding.columns if each in self.features.numeric])
+        if link is None or not link.numeric:
             return ""
-        sides = np.split(np.arange(sum(self.sizes)), self.sizes[:1])
-        with np.errstate(invalid="ignore", divide="ignore"):
-            before, after = (
-                np.corrcoef(self.features.points(thinned(side), chosen), rowvar=False)
-                for side in sides
-            )
-        change = np.nan_to_num(abs(after - before))
-        pair = np.unravel_index(change.argmax(), change.shape)
-        names = [self.features.names[chosen[each]] for each in pair]
-        if change[pair] < 0.15 or names[0] == names[1]:
-            return ""
-        whose = (
-            "Their rank correlation"
-            if len(self.columns) == 2
-            else f"The rank correlation of {listed(names)}"
-        )
-        return f" {whose} went from {before[pair]:z.2f} to {after[pair]:z.2f}."
+        whose = "Their" if len(self.columns) == 2 else f"For {listed(link.names)},"
+        return f" {whose} rank correlation went from {link.before:z.2f} to {link.after:z.2f}."
 
 
 def judge_joint(

@@ -80,6 +80,5 @@ def _picture(x: Floats, y: Floats, gap: Steps, unit: float) -> LinePicture:
 
 def thinned(values: NDArray[Any]) -> NDArray[Any]:
     """Evenly spaced entries, the first and last among them."""
-    return values[
-        np.linspace(0, len(values) - 1, min(len(values), PICTURE_POINTS)).round().astype(int)
-    ]
+    places = np.linspace(0, len(values) - 1, min(len(values), PICTURE_POINTS))
+    return np.asarray(values[places.round().astype(int)])
