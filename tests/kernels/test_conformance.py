@@ -156,3 +156,12 @@ def test_merging_repeated_rows_changes_nothing(name, monkeypatch):
 def test_bad_kernels_are_named(make, words):
     with pytest.raises((ValueError, TypeError), match=words):
         make()
+
+
+def test_every_built_in_kernel_has_a_definition_to_match():
+    assert set(ipmkit.Kernel.names()) <= set(KERNELS)
+
+
+def test_a_kernels_own_parameter_is_used(path):
+    result = ipmkit.mmd([0], [3], ipmkit.Kernel("rational_quadratic", alpha=2.5), 2)
+    assert result.means.xy == pytest.approx((1 + 1.5**2 / 5) ** -2.5, rel=1e-14)

@@ -18,6 +18,7 @@ DEFINITIONS = {
     "matern32": lambda m, r, dot, d: (1 + m.sqrt(3) * r) * m.exp(-m.sqrt(3) * r),
     "matern52": lambda m, r, dot, d: (1 + m.sqrt(5) * r + 5 * r**2 / 3) * m.exp(-m.sqrt(5) * r),
     "inverse_multiquadric": lambda m, r, dot, d: 1 / m.sqrt(1 + r**2),
+    "rational_quadratic": lambda m, r, dot, d: 1 / (1 + r**2 / 2),
     "linear": lambda m, r, dot, d: dot,
     "polynomial": lambda m, r, dot, d: (dot / d + 1) ** 3,
     "own formula": lambda m, r, dot, d: 1 / (1 + r**2),
