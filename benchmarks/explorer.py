@@ -13,7 +13,7 @@ from benchmarks.harness import Figure
 from tests.support.explorer import CHROMIUM, blank_page, handle, pixel, running, show
 
 ROWS = 100_000
-MOVES = 8
+MOVES = 7
 WATCH = """() => {
     const note = name => () => { window[name] = performance.now() }
     window.addEventListener("pointermove", event => { window.moved = event.timeStamp }, true)
@@ -63,7 +63,7 @@ def drag(session, view, slider, choose):
         page.get_by_label(choose["radio"]).check()
     if "second" in choose:
         page.get_by_label("Second column").select_option(label=choose["second"])
-    page.wait_for_timeout(3000 if view == "Separation" else 700)
+    page.wait_for_timeout(2000 if slider == "Width" else 500)
     page.locator(".stale").first.wait_for(state="detached")
     page.evaluate(WATCH)
     if slider is None:

@@ -8,11 +8,11 @@ from ipmkit.distances.result import Distance
 from ipmkit.explorer.chart import Axis, Chart
 from ipmkit.explorer.layers import Map, Masses
 from ipmkit.explorer.subject import Subject
-from ipmkit.explorer.view import Frame, apply
+from ipmkit.explorer.widgets import Frame, apply
 from ipmkit.judges.gap import AnyJudge
 from ipmkit.measures.sample import Sample
 from ipmkit.plots.curves import Outline, judge_curve, outlines, span_of
-from ipmkit.plots.surfaces import score_map, scored
+from ipmkit.plots.surfaces import MOST_DOTS, score_map, scored, thinned
 from ipmkit.plots.wording import number
 from ipmkit.runtime.text import printable
 from ipmkit.tables.columns.paired import Column
@@ -82,7 +82,13 @@ def card_maker(subject: Subject, columns: Sequence[Column]) -> Callable[[str], C
 
 def _axis(column: Column, subject: Subject, index: int) -> Axis:
     label = printable(column.name, 32) + f" − {column.origin}" * bool(column.origin)
-    span, unit = span_of(subject.whole, index), subject.units[index]
+    # A small map has no room for the far tails.
+    shown = (
+        [thinned(each, MOST_DOTS) for each in subject.whole]
+        if len(subject.units) > 1
+        else subject.whole
+    )
+    span, unit = span_of(shown, index), subject.units[index]
     if column.kind == "date":
         return Axis(label, span, "datetime", 1000 * unit)  # Bokeh counts milliseconds
     return Axis(label, span, "linear", unit)

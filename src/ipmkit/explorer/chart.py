@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from bokeh.models import ColumnDataSource, LinearAxis, PlainText, Range1d
 from bokeh.plotting import figure
+from matplotlib.path import Path
 
 from ipmkit.explorer import markup
-from ipmkit.explorer.view import Frame
-from ipmkit.explorer.widgets import box, text
+from ipmkit.explorer.widgets import Frame, Text, apply, box
 from ipmkit.plots.curves import Span
 from ipmkit.plots.style import WITNESS_COLOUR
 from ipmkit.runtime.types import Floats
@@ -18,6 +18,8 @@ from ipmkit.runtime.types import Floats
 FONT = "system-ui, sans-serif"
 INK, FAINT, RULE = "#4b5563", "#eef0f3", "#c5cad3"
 BEHIND = "behind"
+FEW_POINTS = 200
+LARGEST_CHART = (1000, 300)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Chart:
             min_border_left=52,
             min_border_right=12,
             min_border_top=8,
+            styles={"clip-path": "inset(1px)"},  # Bokeh leaves old paint on a resized edge
             html_attributes={"role": "img", "aria-label": title},
         )
         self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = map(PlainText, (x.label, y.label))
@@ -64,8 +67,9 @@ class Chart:
             self.plot.extra_y_ranges = {BEHIND: Range1d(*behind.span)}
             self.plot.add_layout(LinearAxis(y_range_name=BEHIND, axis_label=behind.label), "right")
         _quieten(self.plot)
-        self.plot.xaxis.ticker.desired_num_ticks = x.ticks
-        self._heading = text("heading")
+        for axis, given in ((self.plot.xaxis, x), (self.plot.yaxis, y)):
+            axis.ticker.desired_num_ticks = given.ticks
+        self._heading = Text("heading")
         self.card = box("card", self._heading, self.plot)
 
     def source(self, *columns: str) -> ColumnDataSource:
@@ -74,10 +78,10 @@ class Chart:
     def key(self, label: str, colour: str, shape: str) -> None:
         """Add an entry to the legend, unless ``label`` is empty."""
         self.keys += [markup.Key(label, colour, shape)] * bool(label and self._legend)
-        self._heading.update(**self.headed()[self._heading])
+        apply(self.headed())
 
     def headed(self, value: str = "", remark: str = "") -> Frame:
-        return {self._heading: {"text": markup.heading(self.title, value, remark, self.keys)}}
+        return self._heading.saying(markup.heading(self.title, value, remark, self.keys))
 
     def across(self, span: Span) -> Frame:
         return spanned(self.plot.x_range, (span[0] * self.x.factor, span[1] * self.x.factor))
@@ -108,8 +112,19 @@ class Layer:
     source: ColumnDataSource
     factor: float = 1.0
 
-    def at(self, x: Floats | Sequence[float], y: Floats | Sequence[float], **more: Any) -> Frame:
-        return {self.source: {"data": {"x": np.multiply(x, self.factor), "y": np.array(y), **more}}}
+    def at(self, x: Floats | Sequence[float], y: Floats | Sequence[float]) -> Frame:
+        x, y = _without_idle_points(np.column_stack([x, y])).T.copy()
+        return {self.source: {"data": {"x": x * self.factor, "y": y}}}
+
+
+def _without_idle_points(points: Floats) -> Floats:
+    """Drop what no pixel would show: without a GPU, long paths are most of a redraw's cost."""
+    if len(points) < FEW_POINTS:
+        return points
+    low, size = points.min(axis=0), np.ptp(points, axis=0)
+    pixel = np.where(size > 0, size, 1) / LARGEST_CHART
+    kept = np.asarray(Path((points - low) / pixel).cleaned(simplify=True).vertices)
+    return np.asarray(low + pixel * kept[:-1])  # the last is a mark for the path's end
 
 
 def spanned(axis_range: Range1d, span: Span) -> Frame:
@@ -120,7 +135,6 @@ def _quieten(plot: Any) -> None:
     plot.xgrid.visible = False
     plot.ygrid.grid_line_color = FAINT
     for axis in plot.axis:
-        axis.ticker.desired_num_ticks = 4
         axis.update(
             axis_line_color=RULE,
             major_tick_line_color=RULE,

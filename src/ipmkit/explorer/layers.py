@@ -8,7 +8,7 @@ from bokeh.palettes import interp_palette
 from scipy.ndimage import zoom
 
 from ipmkit.explorer.chart import BEHIND, Axis, Chart, Layer, spanned
-from ipmkit.explorer.view import Frame
+from ipmkit.explorer.widgets import Frame
 from ipmkit.measures.inputs import Measure
 from ipmkit.plots.curves import Outline
 from ipmkit.plots.style import MAP_COLOURS, P_COLOUR, Q_COLOUR, WITNESS_COLOUR

@@ -18,7 +18,7 @@ from ipmkit.explorer.views.judges import Judges
 from ipmkit.explorer.views.separation import Separation
 from ipmkit.explorer.views.witness import Witness
 from ipmkit.explorer.views.your_data import NoData, YourData
-from ipmkit.explorer.widgets import box, styled, text
+from ipmkit.explorer.widgets import Text, box, styled
 from ipmkit.tables.columns.paired import Paired
 
 TEMPLATE = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
@@ -48,9 +48,9 @@ class Page:
         look = styled("tabs", role="navigation", aria_label="Views")
         tabs = RadioButtonGroup(labels=titles, active=titles.index(site.first), **look)
         tabs.on_change("active", lambda attr, old, new: self._show(titles[new]))
-        self._status = text("status", markup.paragraph("Running the checks…"), role="status")
+        self._status = Text("status", markup.paragraph("Running the checks…"), role="status")
         self._stage = box("stage", role="main")
-        header = box("header", text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
+        header = box("header", Text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
         document.title, document.template = "ipmkit explorer", TEMPLATE
         document.add_root(box("page", header, tabs, self._stage))
         document.on_event(DocumentReady, lambda event: self._opened())
@@ -67,6 +67,6 @@ class Page:
 
     async def _report(self) -> None:
         passed, sentence = await self._site.verdict
-        classes = ["status", "passed" if passed else "failed"]
-        shown = {"text": markup.paragraph(sentence), "css_classes": classes}
-        await send(self._document, {self._status: shown})
+        shown = self._status.saying(markup.paragraph(("✓ " if passed else "✗ ") + sentence))
+        shown[self._status.pane] = {"css_classes": ["text", "status" if passed else "problem"]}
+        await send(self._document, shown)

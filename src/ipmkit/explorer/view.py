@@ -8,15 +8,12 @@ from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from bokeh.document import Document
-from bokeh.model import Model
 from bokeh.models import LayoutDOM
 
 from ipmkit.explorer import markup
 from ipmkit.explorer.latest import Latest
-from ipmkit.explorer.widgets import Control, box, text
+from ipmkit.explorer.widgets import Control, Frame, Text, apply, box
 
-Frame: TypeAlias = dict[Model, dict[str, Any]]
-"""New values for models' properties. Any thread may make one; only the server's applies it."""
 State: TypeAlias = dict[str, Any]
 Study = TypeVar("Study")
 
@@ -36,15 +33,15 @@ class View(ABC, Generic[Study]):
     def __init__(
         self,
         controls: dict[str, Control],
-        content: Sequence[LayoutDOM],
+        content: Sequence[LayoutDOM | Text],
         above_controls: Sequence[LayoutDOM] = (),
     ) -> None:
         self.controls = controls
-        self.problem = text("problem", role="alert")
+        self.problem = Text("problem", role="alert")
         panel = box("controls", *above_controls, *(control.widget for control in controls.values()))
         shown = box("content", self.problem, *content)
         body = box("body", panel, shown) if controls else shown
-        self.layout = box("view", text("advice", markup.paragraph(self.advice)), body)
+        self.layout = box("view", Text("advice", markup.paragraph(self.advice)), body)
 
     def state(self) -> State:
         return {name: control.read() for name, control in self.controls.items()}
@@ -90,7 +87,7 @@ class Live:
         study, study_error = outcome if subject == self._subject(state) else (None, None)
         frame, error = await _attempt(partial(self._view.frame, state, study))
         problem = markup.paragraph(str(error or study_error or ""))
-        frame = {**(frame or {}), self._view.problem: {"text": problem}}
+        frame = (frame or {}) | self._view.problem.saying(problem)
         fresh = {model: new for model, new in frame.items() if self._shown.get(model) is not new}
         self._shown |= fresh
         await send(self._document, fresh)
@@ -103,11 +100,6 @@ async def _attempt(work: Callable[[], Any]) -> tuple[Any, Exception | None]:
         if not isinstance(error, ValueError):
             log.exception("The explorer could not draw this")
         return None, error
-
-
-def apply(frame: Frame) -> None:
-    for model, properties in frame.items():
-        model.update(**properties)
 
 
 async def send(document: Document, frame: Frame) -> None:

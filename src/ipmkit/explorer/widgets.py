@@ -4,45 +4,65 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeAlias
 
+from bokeh.model import Model
 from bokeh.models import (
     Button,
     CategoricalSlider,
     Column,
-    Div,
     LayoutDOM,
+    Pane,
     RadioGroup,
     Select,
     Slider,
     TextInput,
+    UIElement,
 )
+from bokeh.models.dom import HTML
 
 from ipmkit.explorer import markup
 
 STYLE = files(__package__).joinpath("widgets.css").read_text(encoding="utf-8")
 
 
-def styled(*classes: str, **attributes: str) -> dict[str, Any]:
+Frame: TypeAlias = dict[Model, dict[str, Any]]
+"""New values for models' properties. Any thread may make one; only the server's applies it."""
+
+
+def apply(frame: Frame) -> None:
+    for model, properties in frame.items():
+        model.update(**properties)
+
+
+def _dressed(classes: Sequence[str], attributes: dict[str, str]) -> dict[str, Any]:
     """Bokeh draws each element in a shadow tree of its own, which the page's rules cannot reach."""
-    return {
-        "css_classes": list(classes),
-        "html_attributes": {name.replace("_", "-"): value for name, value in attributes.items()},
-        "stylesheets": [STYLE],
-        "sizing_mode": "stretch_width",
-        "margin": 0,
-    }
+    named = {name.replace("_", "-"): value for name, value in attributes.items()}
+    return {"css_classes": list(classes), "html_attributes": named, "stylesheets": [STYLE]}
 
 
-def box(kind: str, *children: LayoutDOM, **attributes: str) -> Column:
-    return Column(children=list(children), **styled(kind, **attributes))
+def styled(kind: str, **attributes: str) -> dict[str, Any]:
+    """The keywords that give a box or a widget the look of its ``kind``."""
+    return {**_dressed([kind], attributes), "sizing_mode": "stretch_width", "margin": 0}
 
 
-def text(kind: str, html: str = "", **attributes: str) -> Div:
-    """A block of HTML, which takes no room while it is empty."""
-    block = Div(text=html, visible=bool(html), disable_math=True, **styled(kind, **attributes))
-    block.on_change("text", lambda attr, old, new: block.update(visible=bool(new)))
-    return block
+def box(kind: str, *children: "UIElement | Text", **attributes: str) -> Column:
+    elements = [each.pane if isinstance(each, Text) else each for each in children]
+    return Column(children=elements, **styled(kind, **attributes))
+
+
+class Text:
+    """A block of HTML that takes no room while it is empty.
+
+    Bokeh's own Div would lay out every plot of the page again whenever its text changed.
+    """
+
+    def __init__(self, kind: str, html: str = "", **attributes: str) -> None:
+        self._html = HTML(html=html)
+        self.pane = Pane(elements=[self._html], **_dressed(["text", kind], attributes))
+
+    def saying(self, html: str) -> Frame:
+        return {self._html: {"html": str(html)}}
 
 
 @dataclass(frozen=True)
@@ -93,7 +113,7 @@ def ratio_slider(title: str, low: float, high: float, value: float) -> Control:
 
 def choice(title: str, labels: Sequence[str]) -> Control:
     group = RadioGroup(labels=list(labels), active=0, **styled("choice"))
-    legend = text("label", markup.paragraph(title))
+    legend = Text("label", markup.paragraph(title))
     wrapper = box("field", legend, group, role="radiogroup", aria_label=title)
     return Control(group, labels.__getitem__, "active", wrapper)
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ipmkit.distances.divergences import DivergenceValue
 from ipmkit.distances.hsic import Dependence
+from ipmkit.distances.kolmogorov import kolmogorov
 from ipmkit.distances.result import Distance, Result, Value
 from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
@@ -134,17 +135,23 @@ def _draw_scores(
 ) -> None:
     """Beyond two dimensions, each point is placed at its score."""
     if witness is None:
-        draw_outlines(ax, outlines([_first_column(each) for each in measures]))
-        ax.set_xlabel(f"{_axis_name(measures[0].space, 0)}, of {measures[0].space.dimension}")
+        _draw_telling_column(ax, measures)
         return
     draw_outlines(ax, outlines([scored(witness, each) for each in measures]), names)
     partial = any(len(stand_in(each)) > MOST_SCORED for each in measures)
     ax.set_xlabel("witness score" + partial * f", of at most {MOST_SCORED:,} rows from each side")
 
 
-def _first_column(measure: Measure) -> Measure:
-    sample = stand_in(measure)
-    return replace(sample, points=sample.points[:, :1], space=Space(1))
+def _draw_telling_column(ax: Axes, measures: Sequence[Measure]) -> None:
+    """With no witness, show the column in which the two differ most."""
+    samples, space = [stand_in(each) for each in measures], measures[0].space
+    columns = [
+        [replace(each, points=each.points[:, [j]], space=Space(1)) for each in samples]
+        for j in range(space.dimension)
+    ]
+    best = int(np.argmax([kolmogorov(*pair).value for pair in columns]))
+    draw_outlines(ax, outlines(columns[best]))
+    ax.set_xlabel(f"{_axis_name(space, best)}, which differs most of {space.dimension}")
 
 
 def _draw_scored_labels(ax: Axes, result: Distance | DivergenceValue, witness: AnyJudge) -> None:

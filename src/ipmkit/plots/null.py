@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
 from ipmkit.plots.curves import null_outline
 from ipmkit.plots.style import QUIET_COLOUR, WITNESS_COLOUR, legend_above, tidy
@@ -17,4 +18,22 @@ def draw_null(ax: Axes, test: TestResult) -> None:
     ax.set(xlabel="statistic", ylabel=f"share of {what}", ylim=(0, None))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     tidy(ax)
+    legend_above(ax)
+
+
+def draw_difference(ax: Axes, test: Closer) -> None:
+    """The difference between two distances, against the zero that equal ones would give."""
+    ax.axvline(0, color=QUIET_COLOUR, linestyle="--", label="equally near")
+    label = "observed ± 2 standard errors"
+    ax.errorbar(
+        test.difference, 0, xerr=2 * test.standard_error, fmt="o", color=WITNESS_COLOUR, label=label
+    )
+    reach = 1.2 * (abs(test.difference) + 2 * test.standard_error) or 1
+    ax.set(
+        xlim=(-reach, reach),
+        yticks=[],
+        xlabel="← a is nearer    MMD² to a, less MMD² to b    b is nearer →",
+    )
+    tidy(ax)
+    ax.spines["left"].set_visible(False)
     legend_above(ax)

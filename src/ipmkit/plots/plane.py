@@ -13,13 +13,18 @@ from ipmkit.plots.style import MAP_COLOURS, P_COLOUR, Q_COLOUR, legend_above, ti
 from ipmkit.plots.surfaces import MOST_DOTS, ScoreMap, score_map, thinned
 
 
-def draw_plane(ax: Axes, measures: Sequence[Measure], witness: AnyJudge | None) -> None:
+def draw_plane(
+    ax: Axes,
+    measures: Sequence[Measure],
+    witness: AnyJudge | None,
+    names: tuple[str, str] = ("P", "Q"),
+) -> None:
     """The map takes P's colour where the witness is high, and Q's where it is low."""
     spans = [span_of(measures, column) for column in (0, 1)]
     if witness is not None:
         _draw_map(ax, score_map(witness, spans, measures[0].space))
     for measure, name, colour, marker in zip(
-        measures, "PQ", (P_COLOUR, Q_COLOUR), "o^", strict=True
+        measures, names, (P_COLOUR, Q_COLOUR), "o^", strict=True
     ):
         dots = thinned(measure, MOST_DOTS)
         sizes = 18 * dots.masses / dots.masses.mean()

@@ -1,12 +1,15 @@
 """What is drawn of distributions and judges beyond the line, as arrays for any plotting library."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ipmkit.judges.gap import AnyJudge, scores_at
+from ipmkit.judges.judge import Judge
 from ipmkit.judges.kernel_witness import KernelWitness
+from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
@@ -28,12 +31,34 @@ class ScoreMap(NamedTuple):
     """The scores that get Q's colour and P's. Midway between them the judge is undecided."""
 
 
+@dataclass(frozen=True, eq=False)
+class JoinedWitness(Judge):
+    """The witness of dependence, on rows that hold x's columns and then y's."""
+
+    witness: PairWitness
+    space: Space
+
+    def score(self, points: Floats) -> Floats:
+        return self.witness.score(*np.hsplit(points, [self.witness.x.space.dimension]))
+
+
+def paired_and_shuffled(witness: PairWitness) -> tuple[list[Sample], JoinedWitness]:
+    """Dependence as two distributions: the observed pairs, and the same rows paired at random."""
+    x, y = witness.x, witness.y
+    space = Space(x.space.dimension + y.space.dimension)
+    rows = np.random.default_rng(0).permutation(len(x))[: MOST_SCORED + 1]
+    partners = rows, np.roll(rows, 1)
+    pairs = [np.hstack([x.points[rows], y.points[each]]) for each in partners]
+    return [Sample(each, None, space, "pairs") for each in pairs], JoinedWitness(witness, space)
+
+
 def score_map(judge: AnyJudge, spans: Sequence[Span], space: Space, size: int = 80) -> ScoreMap:
     x, y = (np.linspace(*span, size) for span in spans)
     grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     scores = scores_at(judge, grid, space).reshape(size, size)
     # Other judges earn the same gap with any constant added, so zero means nothing to them.
-    middle = 0.0 if isinstance(judge, KernelWitness) else float(scores.min() + scores.max()) / 2
+    signed = isinstance(judge, KernelWitness | JoinedWitness)
+    middle = 0.0 if signed else float(scores.min() + scores.max()) / 2
     reach = float(abs(scores - middle).max()) or 1.0
     return ScoreMap(x, y, scores, (middle - reach, middle + reach))
 

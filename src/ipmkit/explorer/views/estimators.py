@@ -10,8 +10,8 @@ from ipmkit.distances.mmd import mmd
 from ipmkit.explorer import markup
 from ipmkit.explorer.chart import Axis, Chart
 from ipmkit.explorer.layers import Masses
-from ipmkit.explorer.view import Frame, State, View
-from ipmkit.explorer.widgets import box, button, entry, ratio_slider, text
+from ipmkit.explorer.view import State, View
+from ipmkit.explorer.widgets import Frame, Text, box, button, entry, ratio_slider
 from ipmkit.plots.curves import judge_curve, spikes
 from ipmkit.runtime.text import printable
 
@@ -55,7 +55,7 @@ class Estimators(View[None]):
     )
 
     def __init__(self) -> None:
-        self.tiles, self.why, self.sums = text("tiles"), text("note"), text("sums")
+        self.tiles, self.why, self.sums = Text("tiles"), Text("note"), Text("sums")
         scores = Axis("witness score", (-1.05, 1.05))
         self.chart = Chart("Samples and witness", Axis("outcome", ticks=7), scores, Axis("share"))
         self.masses, self.witness = Masses(self.chart, ("X", "Y")), self.chart.line("witness")
@@ -65,7 +65,7 @@ class Estimators(View[None]):
             "scale": ratio_slider("Length scale", 0.1, 10, 1),
         }
         buttons = box("presets", *(button(name, partial(self._fill, name)) for name in PRESETS))
-        presets = box("field", text("label", markup.paragraph("Presets")), buttons)
+        presets = box("field", Text("label", markup.paragraph("Presets")), buttons)
         super().__init__(controls, [self.tiles, self.why, self.chart.card, self.sums], [presets])
 
     def _fill(self, preset: str) -> None:
@@ -102,11 +102,11 @@ class Estimators(View[None]):
             unbiased = result.squared_unbiased, "without each point's pair with itself"
             negative = result.squared_unbiased < 0
         return {
-            self.tiles: {
-                "text": markup.tiles(("Biased MMD²", *biased), ("Unbiased MMD²", *unbiased))
-            },
-            self.why: {"text": markup.paragraph(WHY_NEGATIVE * negative)},
-            self.sums: {"text": _sums(result) if result else ""},
+            **self.tiles.saying(
+                markup.tiles(("Biased MMD²", *biased), ("Unbiased MMD²", *unbiased))
+            ),
+            **self.why.saying(markup.paragraph(WHY_NEGATIVE * negative)),
+            **self.sums.saying(_sums(result) if result else ""),
         }
 
 

@@ -3,6 +3,7 @@
 from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
 from bokeh.events import Pan, Tap
 
 from ipmkit.distances.best_ramp import BestRamp, best_ramp
@@ -13,8 +14,8 @@ from ipmkit.explorer import markup
 from ipmkit.explorer.chart import Axis, Chart, Layer
 from ipmkit.explorer.examples import EXAMPLES, point_masses
 from ipmkit.explorer.layers import COLOURS, Masses
-from ipmkit.explorer.view import Frame, State, View
-from ipmkit.explorer.widgets import choice, slider, text
+from ipmkit.explorer.view import State, View
+from ipmkit.explorer.widgets import Frame, Text, choice, slider
 from ipmkit.judges.gap import signed_gap
 from ipmkit.judges.ramp import Ramp
 from ipmkit.measures.inputs import as_measures
@@ -50,7 +51,7 @@ class Judges(View[bool]):
     )
 
     def __init__(self) -> None:
-        self.tiles = text("tiles")
+        self.tiles = Text("tiles")
         scores = Axis("judge's score", (-1.05, 1.05))
         self.chart = Chart(
             "Judges", Axis("outcome", SPAN, ticks=7), scores, Axis("density"), height=290
@@ -61,15 +62,15 @@ class Judges(View[bool]):
         self.ramp = self.chart.line("your ramp", RAMP_COLOUR, width=3)
         self.stem = self.chart.line("", RAMP_COLOUR, "dotted", width=1.5)
         self.handle = self.chart.dots("", RAMP_COLOUR, size=20)
-        self.chart.plot.styles = {"--bokeh-plot-cursor": "grab", "touch-action": "none"}
+        self.chart.plot.styles |= {"--bokeh-plot-cursor": "grab", "touch-action": "none"}
         for event in (Pan, Tap):
             self.chart.plot.on_event(event, self._dragged)
 
         below = Chart(
             "CDFs", Axis("outcome", SPAN, ticks=7), Axis("share below", (-0.03, 1.03)), height=190
         )
-        self.below, self.area = below, Layer(below.source("other"))
-        below.plot.varea("x", "y", "other", source=self.area.source, color=RAMP_COLOUR, alpha=0.3)
+        self.below, self.area = below, Layer(below.source())
+        below.plot.patch(source=self.area.source, color=RAMP_COLOUR, alpha=0.3, line_color=None)
         self.cdfs = [below.line(name, colour) for name, colour in zip("PQ", COLOURS, strict=True)]
         below.key("area over your ramp's window", RAMP_COLOUR, "area")
         self.chart.plot.min_border_right = below.plot.min_border_right = 60
@@ -123,8 +124,8 @@ class Judges(View[bool]):
             **self.ramp.at(*judge_curve(ramp, SPAN, p.space)),
             **self.stem.at([centre, centre], [0, height]),
             **self.handle.at([centre], [height]),
-            **self.area.at(x, under_p, other=under_q),
-            self.tiles: {"text": _tiles(abs(lead), f"slope {1 - height:.2f} × area {area}", best)},
+            **self.area.at(np.append(x, x[::-1]), np.append(under_p, under_q[::-1])),
+            **self.tiles.saying(_tiles(abs(lead), f"slope {1 - height:.2f} × area {area}", best)),
         }
 
 

@@ -17,8 +17,8 @@ from ipmkit.distances.wasserstein import wasserstein
 from ipmkit.explorer.chart import FONT, INK, Axis, Chart
 from ipmkit.explorer.examples import point_masses, shifted
 from ipmkit.explorer.layers import Masses
-from ipmkit.explorer.view import Frame, State, View
-from ipmkit.explorer.widgets import box, choice, ratio_slider, slider
+from ipmkit.explorer.view import State, View
+from ipmkit.explorer.widgets import Frame, box, choice, ratio_slider, slider
 from ipmkit.measures.inputs import as_measures
 from ipmkit.plots.curves import Curve, height_name, outlines
 from ipmkit.plots.style import RAMP_COLOUR, WITNESS_COLOUR
@@ -65,6 +65,9 @@ class Panel:
             **self.finite.at(x[~endless], y[~endless]),
             **self.infinite.at(x[endless], np.full(endless.sum(), self.top)),
             self.label: {"visible": bool(endless.any())},
+            self.chart.plot.left[0]: {
+                "major_label_overrides": {self.top: "∞"} if endless.any() else {}
+            },
         }
 
     def marked(self, separation: float, value: float) -> Frame:
@@ -82,7 +85,9 @@ class Separation(View[None]):
     )
 
     def __init__(self) -> None:
-        self.pair = Chart("The pair", Axis("outcome", SPAN, ticks=7), Axis("density"), height=130)
+        self.pair = Chart(
+            "The pair", Axis("outcome", SPAN, ticks=7), Axis("density", ticks=2), height=130
+        )
         self.masses = Masses(self.pair)
         self.panels = {each: Panel(each.__name__, top) for each, top in TOPS.items()}
         controls = {

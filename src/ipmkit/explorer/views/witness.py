@@ -9,8 +9,18 @@ from ipmkit.explorer import markup
 from ipmkit.explorer.chart import Axis, Chart, Layer, spanned
 from ipmkit.explorer.examples import shifted, two_humps, widened
 from ipmkit.explorer.layers import Masses
-from ipmkit.explorer.view import Frame, State, View
-from ipmkit.explorer.widgets import box, choice, counter, decades, menu, ratio_slider, slider, text
+from ipmkit.explorer.view import State, View
+from ipmkit.explorer.widgets import (
+    Frame,
+    Text,
+    box,
+    choice,
+    counter,
+    decades,
+    menu,
+    ratio_slider,
+    slider,
+)
 from ipmkit.inference.result import TestResult
 from ipmkit.inference.two_sample import two_sample_test
 from ipmkit.measures.inputs import as_samples
@@ -46,7 +56,7 @@ class Witness(View[Frame]):
     studied = ("pair", "rows", "draw", "kernel")
 
     def __init__(self) -> None:
-        self.tiles = text("tiles")
+        self.tiles = Text("tiles")
         scores = Axis("witness score", (-1.05, 1.05))
         chart = Chart("Samples and witness", Axis("outcome", SPAN, ticks=7), scores, Axis("share"))
         self.masses, self.witness = Masses(chart), chart.line("witness")
@@ -56,7 +66,7 @@ class Witness(View[Frame]):
         self.curve = self.sweep.line()
         self.dot = self.sweep.dots("yours", RAMP_COLOUR, 12)
 
-        self.test = Chart("Permutation test", Axis("MMD²"), Axis("share"), height=200)
+        self.test = Chart("Permutation test", Axis("MMD"), Axis("share"), height=200)
         self.null = Layer(self.test.source())
         self.test.plot.varea("x", 0, "y", source=self.null.source, color=QUIET_COLOUR, alpha=0.45)
         self.test.key("shuffled", QUIET_COLOUR, "area")
@@ -95,7 +105,7 @@ class Witness(View[Frame]):
             **self.witness.at(*judge_curve(result.witness, SPAN, x.space)),
             **self.dot.at([state["bandwidth"]], [result.value]),
             **self._histogram(test),
-            self.tiles: {"text": tiles},
+            **self.tiles.saying(tiles),
         }
 
     def _histogram(self, test: TestResult) -> Frame:

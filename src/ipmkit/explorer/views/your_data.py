@@ -16,8 +16,8 @@ from ipmkit.explorer import markup
 from ipmkit.explorer.cards import Card, card_maker
 from ipmkit.explorer.layers import COLOURS, shares_chart
 from ipmkit.explorer.subject import Subject, present_rows, subject_of
-from ipmkit.explorer.view import Frame, State, View, apply
-from ipmkit.explorer.widgets import box, menu, ratio_slider, text
+from ipmkit.explorer.view import State, View
+from ipmkit.explorer.widgets import Frame, Text, apply, box, menu, ratio_slider
 from ipmkit.measures.cells import tabulate
 from ipmkit.plots.wording import number, title_of
 from ipmkit.runtime.text import printable
@@ -32,7 +32,10 @@ READING = {
     2: "Each map is a judge: blue is a high score, which favours P, and orange a low one. "
     "The dots are up to 200 rows of each.",
 }
-READING_SCORES = "Each chart shows how one distance's judge scores the rows of P and of Q."
+READING_SCORES = (
+    "Each chart shows how one distance's judge scores the rows of P and of Q. "
+    "In many dimensions, the Wasserstein and Dudley judges part even two samples of one source."
+)
 
 
 class Found(NamedTuple):
@@ -51,7 +54,7 @@ class NoData(View[None]):
     )
 
     def __init__(self) -> None:
-        super().__init__({}, [text("command", markup.paragraph("ipmkit explore old.csv new.csv"))])
+        super().__init__({}, [Text("command", markup.paragraph("ipmkit explore old.csv new.csv"))])
 
     def frame(self, state: State, study: None) -> Frame:
         return {}
@@ -76,14 +79,15 @@ class YourData(View[Found]):
             "second": menu("Second column", {NONE: "None", **placed}),
             "bandwidth": ratio_slider("Bandwidth ÷ median", 0.2, 5, 1),
         }
-        self.cards = box("cards", text("note", markup.paragraph("Measuring…")))
-        self.tiles, self.notes = text("tiles"), text("note")
+        self.cards = box("cards", Text("note", markup.paragraph("Measuring…")))
+        self.tiles, self.notes = Text("tiles"), Text("note")
         keys = [
             markup.Key(f"{letter}: {printable(side.name)} ({side.rows:,} rows)", colour, "area")
             for letter, side, colour in zip("PQ", paired.sides, COLOURS, strict=True)
         ]
-        files = text("files", markup.legend(keys))
-        super().__init__(controls, [files, self.cards, self.tiles, self.notes])
+        files = Text("files", markup.legend(keys))
+        self.results = box("content", self.cards, self.tiles, self.notes)
+        super().__init__(controls, [files, self.results])
 
     def study(self, state: State) -> Found:
         first = self.columns[state["column"]]
@@ -99,11 +103,10 @@ class YourData(View[Found]):
             self.controls["bandwidth"].input: {"disabled": first.kind in ("category", "boolean")},
         }
         # Until the study is in, what belongs to the column before is dimmed.
-        for part, kind in ((self.cards, "cards"), (self.tiles, "tiles"), (self.notes, "note")):
-            frame[part] = {"css_classes": [kind] if study else [kind, "stale"]}
+        frame[self.results] = {"css_classes": ["content"] if study else ["content", "stale"]}
         if study is None:
             return frame
-        frame |= {part: frame[part] | new for part, new in study.fixed.items()}
+        frame |= study.fixed
         if study.moving is None:
             return frame
         subject, card = study.moving
@@ -144,8 +147,8 @@ class YourData(View[Found]):
         notes.append(skipped and f"Not offered: {skipped}.")
         return {
             self.cards: {"children": cards},
-            self.tiles: {"text": tiles},
-            self.notes: {"text": markup.paragraph(*map(printable, notes))},
+            **self.tiles.saying(tiles),
+            **self.notes.saying(markup.paragraph(*map(printable, notes))),
         }
 
 
