@@ -134,11 +134,7 @@ def bar_edges(points: Floats) -> Floats:
     width = (high - low) / min(MOST_BARS, max(10, 1.5 * len(points) ** 0.5))
     if step * 20 < width:
         step = width
-    width = (
-        step * np.ceil(width / step)
-        if len(distinct) > MOST_BARS
-        else max(min(step, 4 * width), width)
-    )
+    width = step / 3 if step > 2 * width else step * np.ceil(width / step)
     count = int((high - low + min(step, width) / 2) / width) + 1
     return np.asarray(low - min(step, width) / 2 + width * np.arange(count + 1))
 

@@ -4,9 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
-from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, legend_above, literal, tidy
+from ipmkit.plots.style import (
+    P_COLOUR,
+    Q_COLOUR,
+    WITNESS_COLOUR,
+    legend_above,
+    literal,
+    share_tick,
+    tidy,
+)
 from ipmkit.plots.surfaces import differing_most
 from ipmkit.runtime.types import Floats
 
@@ -36,6 +43,6 @@ def draw_shares(
         ax.plot(*marks, "D", color=WITNESS_COLOUR, markersize=4, label="witness set")
     ax.set_yticks(rows, texts)
     ax.set(xlim=(0, 1.08 * longest), ylim=(len(texts) - 0.4, -0.6), xlabel="share")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(share_tick)
     tidy(ax)
     legend_above(ax)

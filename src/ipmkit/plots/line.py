@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.ticker import PercentFormatter
 
 from ipmkit.plots.curves import (
     CURVE_POINTS,
@@ -17,7 +16,7 @@ from ipmkit.plots.curves import (
     bars,
     height_name,
 )
-from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, legend_above, tidy
+from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, legend_above, share_tick, tidy
 from ipmkit.runtime.types import Floats
 
 
@@ -51,7 +50,7 @@ def draw_outlines(ax: Axes, shapes: Sequence[Outline], names: tuple[str, str] = 
     ax.set_ylim(0, 1.08 * max(shape.y.max() for shape in shapes))
     ax.set_ylabel(height_name(shapes))
     if height_name(shapes) == "share":
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(share_tick)
     tidy(ax)
     legend_above(ax)
 

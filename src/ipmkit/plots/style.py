@@ -21,6 +21,10 @@ def literal(text: object, width: int = 40) -> str:
     return printable(str(text), width).replace("$", r"\$")
 
 
+def share_tick(share: float, _position: int) -> str:
+    return f"{100 * share:.4g}%"
+
+
 def tidy(ax: "Axes") -> None:
     """Quiet axes, so that the data stand out."""
     ax.spines[["top", "right"]].set_visible(False)
