@@ -59,9 +59,11 @@ def _connected(address: str) -> Iterator[None]:
     except ImportError as error:
         raise ImportError("--scheduler needs Dask: pip install 'ipmkit[dask]'") from error
     try:
-        client = distributed.Client(address, timeout=PATIENCE_SECONDS)
-    except (OSError, ValueError) as error:
-        raise ConnectionError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        _greet(address)
+        client = distributed.Client(address)
+    except Exception as error:  # whatever else listens there can send anything
+        cause = f"no answer in {PATIENCE_SECONDS} s" if isinstance(error, TimeoutError) else error
+        raise ConnectionError(f"cannot reach the Dask scheduler at {address}: {cause}") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
@@ -73,3 +75,16 @@ def _connected(address: str) -> Iterator[None]:
             yield
         except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
             raise ConnectionError(f"lost the Dask scheduler at {address}: {error}") from None
+
+
+def _greet(address: str) -> None:
+    """A client waits for ever on a port that accepts and stays silent, as a dashboard's does."""
+    import asyncio
+
+    from distributed import Security, comm
+
+    async def handshake() -> None:
+        line = await comm.connect(address, **Security().get_connection_args("client"))
+        await line.close()
+
+    asyncio.run(asyncio.wait_for(handshake(), PATIENCE_SECONDS))

@@ -79,9 +79,7 @@ def cluster_points(
     else:
         points = read_points(sources, selection, options, labels=False, threads=threads)
         first, second = map(dask.array.from_array, points.samples)
-        note = (
-            "read here and sent: workers read only two whole .npy files, or Parquet on both sides"
-        )
+        note = "read here and sent; the workers read only Parquet, or two whole .npy files"
         points = Points((first, second), points.columns, (*points.notes, note))
     return points, [len(first), len(second)]
 
