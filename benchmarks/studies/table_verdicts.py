@@ -106,7 +106,7 @@ SCENARIOS = {
         partial(planted, lambda t, _: t.eval("mass = mass / 1000")),
         "mass",
     ),
-    "planted shift of 0.5 SD": (partial(planted, lambda t, _: t.eval("a = a + 0.5")), "a"),
+    "planted shift of 0.5 SD": (partial(planted, lambda t, _: t.eval("mass = mass + 400")), "mass"),
     "planted new category": (partial(planted, partial(replaced, "colour", "pink", 0.15)), "colour"),
     "planted missing values": (partial(planted, partial(replaced, "price", np.nan, 0.15)), "price"),
     "planted broken correlation": (
@@ -124,7 +124,9 @@ SCENARIOS = {
 def outcome(make, culprits, run):
     result = ipmkit.compare(*make(np.random.default_rng([1, run])), seed=run, threads=1)
     named = result.changed is True and result.columns[0].name in culprits
-    another = any(each.changed and each.name not in culprits for each in result.columns)
+    blamed = {each.name for each in result.columns if each.changed}
+    blamed.update(result.joint.columns if result.joint else ())
+    another = bool(blamed - set(culprits))
     return result.changed is True, named, another, result.changed is None
 
 

@@ -46,7 +46,8 @@ def result():
             }
         )
 
-    return ipmkit.compare(table(0, ["plain", FORMULA]), table(2, ["plain", FORMULA, "<img src=x>"]))
+    tables = table(0, ["plain", FORMULA]), table(2, ["plain", FORMULA, "<img src=x>"])
+    return ipmkit.compare(*tables, alpha=0.005)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,7 @@ def test_the_page_holds_the_verdict_every_column_and_the_settings(result, page):
     assert result.sentence in page.text
     assert all(column.sentence in page.text for column in result.columns)
     assert "Most changed rows" in page.text
-    assert "alpha=0.05, min_effect=0.1, seed=0" in page.text
+    assert "alpha=0.005, min_effect=0.1, seed=0" in page.text
     assert len(page.values("src")) == len(result.columns) == 7
 
 

@@ -15,7 +15,7 @@ from tests.support.mixed_tables import pair, scenario
     ("name", "column", "words"),
     [
         ("planted change of units", "mass", "About 1,000 times smaller"),
-        ("planted shift of 0.5 SD", "a", "Higher"),
+        ("planted shift of 0.5 SD", "mass", "Higher"),
         ("planted new category", "colour", 'have "pink", which the reference never has'),
         ("planted missing values", "price", "Missing values went from 0% to 1"),
     ],
@@ -203,3 +203,8 @@ def test_a_number_that_no_longer_follows_a_category_names_both(seed):
     )
     result = ipmkit.compare(reference, current.assign(y=rng.permutation(current.y)))
     assert set(result.joint.columns) == {"kind", "y"}
+
+
+def test_a_shifted_column_stands_before_the_one_it_correlates_with():
+    reference, current = pair(500)
+    assert ipmkit.compare(reference, current.eval("a = a + 0.5")).columns[0].name == "a"

@@ -14,6 +14,11 @@ def status(finding: ColumnFinding | JointFinding, result: Comparison) -> str:
     return "small" if (finding.pvalue or 1) <= result.settings.alpha else ""
 
 
+def flagged(result: Comparison) -> int:
+    """How many columns changed, alone or jointly. They stand first."""
+    return sum(status(each, result) in ("changed", "jointly") for each in result.columns)
+
+
 def pvalue_text(pvalue: float | None) -> str:
     return "" if pvalue is None else f"{pvalue:.2g}"
 

@@ -23,13 +23,13 @@ NOTEBOOK_COLUMNS = 30
 
 def page(result: Comparison) -> str:
     """Drawing is slow, so past a hundred columns only those that changed get a picture."""
-    changed = sum(column.changed for column in result.columns)
-    return _render("page.html", result, len(result.columns), max(changed, PAGE_PICTURES))
+    drawn = max(cells.flagged(result), PAGE_PICTURES)
+    return _render("page.html", result, len(result.columns), drawn)
 
 
 def fragment(result: Comparison) -> str:
-    changed = sum(column.changed for column in result.columns)
-    return _render("report.html", result, NOTEBOOK_COLUMNS, min(changed, NOTEBOOK_PICTURES))
+    drawn = min(cells.flagged(result), NOTEBOOK_PICTURES)
+    return _render("report.html", result, NOTEBOOK_COLUMNS, drawn)
 
 
 def write_page(result: Comparison, path: str | os.PathLike[str]) -> str:

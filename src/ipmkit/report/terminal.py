@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ipmkit.report.cells import distance_text, missing_text, pvalue_text, status
+from ipmkit.report.cells import distance_text, flagged, missing_text, pvalue_text, status
 from ipmkit.runtime.text import printable
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.findings import ColumnFinding, JointFinding
@@ -70,8 +70,7 @@ def _text(text: str, style: str = "", width: int | None = None) -> Text:
 
 
 def _columns(result: Comparison) -> list[RenderableType]:
-    flagged = sum(status(each, result) in STATUS_STYLES for each in result.columns)
-    listed = result.columns[: max(flagged, MOST_COLUMNS)]
+    listed = result.columns[: max(flagged(result), MOST_COLUMNS)]
     if not listed:
         return []
     findings: list[ColumnFinding | JointFinding] = [*listed, *filter(None, [result.joint])]

@@ -103,7 +103,15 @@ class LineWords:
         return int(np.clip(math.log10(abs(value) / span + 1) + 2.9, 3, 15)) if span else 12
 
     def _value(self, value: float) -> str:
-        return figure(value, self._digits(value)) if self._plain else self.column.text(value)
+        if self._plain:
+            return figure(value, self._digits(value))
+        # A date midway between two whole days would read as noon.
+        return self.column.text(self._held(value))
+
+    def _held(self, value: float) -> float:
+        """The largest value of either side that is no larger."""
+        held = [side[: side.searchsorted(value, "right")][-1:] for side in (self.x, self.y)]
+        return float(np.concatenate(held).max())
 
     def _span(self, low: float, high: float) -> str:
         return f"from {self._value(low)} to {self._value(high)}"

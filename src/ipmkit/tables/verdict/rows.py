@@ -30,17 +30,17 @@ def changed_rows(
     scores = np.zeros(m)
     for each in changed:
         scores += _ratios(each.measured.cells[0], n)[each.measured.cells[0].codes[n:]]
-    scores[new_rows - n] = np.inf
+    views = max(len(changed) + len(witnesses), 1)
+    scores[new_rows - n] += 3 * views  # more than any other row can reach
     # Witnesses cost more than cells, so in a long table they read only the likeliest rows.
     rows = np.argpartition(-scores, min(SCORED_ROWS, m) - 1)[:SCORED_ROWS]
     scores = scores[rows] + sum(witness(n + rows) for witness in witnesses)
-    scores = np.minimum(scores / max(len(changed) + len(witnesses), 1), 1)
     side = paired.sides[1]
     return tuple(
         ChangedRow(
             int(side.places[rows[best]]),
             side.unit,
-            float(scores[best]),
+            min(float(scores[best]) / views, 1.0),
             {each.name: each.text(each.values[n + rows[best]]) for each in shown[:LISTED_COLUMNS]},
         )
         for best in np.lexsort((rows, -scores))[:LISTED_ROWS]
