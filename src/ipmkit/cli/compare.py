@@ -49,6 +49,9 @@ def compare(
     header_line: reading.HeaderLine = None,
     sheet: reading.Sheet = None,
     missing: reading.Missing = None,
+    device: Annotated[
+        str | None, typer.Option(help="Run the joint test on this GPU.", metavar="cuda")
+    ] = None,
     threads: Annotated[int | None, typer.Option(help="By default, every core.", min=1)] = None,
 ) -> None:
     """Say whether a table changed, by how much and where.
@@ -80,6 +83,7 @@ def compare(
         header_line=header_line,
         sheet=sheet,
         missing=missing,
+        device=device,
         threads=threads,
     )
     if html is not None:

@@ -49,6 +49,9 @@ def distance(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds those lines.", metavar="N")] = 0,
     threads: Annotated[int | None, _option(help="All cores unless given.", metavar="N")] = None,
+    device: Annotated[
+        str | None, _option(help="For mmd and energy: run on this GPU.", metavar="cuda")
+    ] = None,
     scheduler: Annotated[
         str | None, _option(help="For mmd and energy: run on this Dask cluster.", metavar="ADDRESS")
     ] = None,
@@ -79,7 +82,10 @@ def distance(
         norm=norm,
         scale=scale,
         directions=directions,
+        device=device,
     )
+    if device is not None and scheduler is not None:
+        raise ValueError("give --device or --scheduler, not both")
     always = {"rng": seed, "threads": threads}
     keywords |= {key: value for key, value in always.items() if key in accepted}
     selection = Selection(columns or (), ignore or ())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ipmkit.kernels.kernel import KernelLike, as_kernel
 from ipmkit.kernels.radial import Radial
 from ipmkit.measures.inputs import as_measures
 from ipmkit.runtime.types import Distribution, Floats
+from ipmkit.tensors.door import on_device
 
 STEP = math.log(2) / 2
 REACH = 14
@@ -19,8 +21,14 @@ MOST_WIDENINGS = 6
 FLAT = 1e-9
 
 
+@on_device
 def best_bandwidth(
-    p: Distribution, q: Distribution, kernel: KernelLike = "gaussian", *, threads: int | None = None
+    p: Distribution,
+    q: Distribution,
+    kernel: KernelLike = "gaussian",
+    *,
+    device: Any = None,
+    threads: int | None = None,
 ) -> float:
     """The bandwidth at which ``mmd(p, q, kernel, bandwidth)`` is largest.
 

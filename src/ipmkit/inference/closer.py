@@ -13,6 +13,7 @@ from ipmkit.engine.sums import margins, row_sums
 from ipmkit.kernels.kernel import Kernel, KernelLike
 from ipmkit.measures.inputs import as_samples
 from ipmkit.runtime.types import Distribution, Floats
+from ipmkit.tensors.door import on_device
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,6 +34,7 @@ class Closer(Result):
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
+@on_device
 def closer(
     reference: Distribution,
     a: Distribution,
@@ -40,6 +42,7 @@ def closer(
     kernel: KernelLike = "gaussian",
     bandwidth: Any = "median",
     *,
+    device: Any = None,
     threads: int | None = None,
 ) -> Closer:
     """Whether ``a`` or ``b`` is nearer to ``reference`` by MMD, with a two-sided p-value.

@@ -20,6 +20,7 @@ from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats, Integers
+from ipmkit.tensors.door import on_device
 
 LIST_UP_TO_PAIRS = 7
 BINS = 32
@@ -29,6 +30,7 @@ ROWS_PER_PASS = 128
 ORDERS_PER_TASK = 64
 
 
+@on_device
 def independence_test(
     x: Distribution,
     y: Distribution,
@@ -37,6 +39,7 @@ def independence_test(
     *,
     kernel: Any = "gaussian",
     bandwidth: Any = "median",
+    device: Any = None,
     threads: int | None = None,
 ) -> TestResult:
     """Test whether paired rows depend on each other, in time linear in the rows.

@@ -16,6 +16,7 @@ from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import is_frame
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
+from ipmkit.measures.tensors import fed_tensors
 from ipmkit.runtime.types import Distribution, Floats
 
 AnyJudge = Callable[[Any], Any]
@@ -95,6 +96,7 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
         scores = evaluate(judge, whole, labels.rows, name)
         scores = scores if measure.kept is None else scores[measure.kept]
     else:
+        judge = judge if isinstance(judge, Judge) else fed_tensors(judge, given)
         scores = _scores(judge, name, measure.space, measure.points)
     return _mean(scores, measure.weights, name, measure.name)
 

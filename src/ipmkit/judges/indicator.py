@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ipmkit.measures.cells import Cells
+from ipmkit.measures.tensors import on_host, scores_like
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,7 +14,7 @@ class Indicator:
     cells: Cells
 
     def __call__(self, points: Any) -> Any:
-        return self.cells.contain(points).astype(float)[()]
+        return scores_like(points, self.cells.contain(on_host(points)).astype(float)[()])
 
     def __repr__(self) -> str:
         return f"Indicator({len(self.cells)} cells)"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.scaled import Scaled
+from ipmkit.measures.tensors import is_tensor
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Negated:
     judge: Callable[[Any], Any]
 
     def __call__(self, points: Any) -> Any:
-        return -np.asarray(self.judge(points), float)
+        scores = self.judge(points)
+        return -1.0 * scores if is_tensor(scores) else -np.asarray(scores, float)
 
 
 def oriented(judge: Callable[[Any], Any], lead: float) -> Callable[[Any], Any]:

@@ -9,6 +9,7 @@ from ipmkit.engine.dependence import PairedTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
+from ipmkit.measures.tensors import scores_like
 from ipmkit.runtime.types import Floats
 
 
@@ -32,7 +33,7 @@ class PairWitness:
             raise ValueError(
                 f"x_points and y_points must pair up, but hold {shape} and {other} points"
             )
-        return self.score(s, t).reshape(shape)[()]
+        return scores_like(x_points, self.score(s, t).reshape(shape)[()])
 
     def score(self, s: Floats, t: Floats) -> Floats:
         """The covariance, over the observed pairs, of likeness to ``s`` and likeness to ``t``."""

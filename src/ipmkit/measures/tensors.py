@@ -1,6 +1,7 @@
 """How PyTorch tensors enter. Whoever passes one has imported PyTorch, so nothing here does."""
 
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,24 @@ def scores_like(points: Any, scores: Any) -> Any:
     if not is_tensor(points):
         return scores
     return sys.modules["torch"].tensor(scores, dtype=precision_of(points), device=points.device)
+
+
+def fed_tensors(function: Callable[..., Any], given: Any) -> Callable[..., Any]:
+    """Where a user's data is a tensor, their function gets tensors if it refuses NumPy's arrays."""
+    if not is_tensor(given):
+        return function
+    torch = sys.modules["torch"]
+
+    def call(*points: Any, **options: Any) -> Any:
+        with torch.no_grad():
+            try:
+                return on_host(function(*points, **options))
+            except (TypeError, AttributeError):
+                return on_host(
+                    function(*(torch.tensor(each).to(given) for each in points), **options)
+                )
+
+    return call
 
 
 def precision_of(tensor: Any) -> Any:

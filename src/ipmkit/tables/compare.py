@@ -12,10 +12,12 @@ from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.decide import decide
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tensors.door import on_device
 
 Names = str | Iterable[str] | None
 
 
+@on_device
 def compare(
     reference: Any,
     current: Any = None,
@@ -32,6 +34,7 @@ def compare(
     by: str | None = None,
     values: Iterable[Any] | None = None,
     missing: Names = None,
+    device: Any = None,
     threads: int | None = None,
     **reading: Any,
 ) -> Comparison:
@@ -57,6 +60,8 @@ def compare(
         To split one table instead: the column, and its reference and current value.
     missing
         Further spellings of a missing value.
+    device
+        A PyTorch device, such as ``"cuda"``, to compute on.
     threads
         By default, every core. The result does not depend on it.
     **reading

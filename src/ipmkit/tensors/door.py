@@ -44,9 +44,7 @@ def loss(rule: str) -> Callable[[Function], Function]:
 
         @wraps(function)
         def call(*args: Any, **options: Any) -> Any:
-            # A test or a table passes checked samples, and wants plain numbers.
-            checked = args and isinstance(args[0], Sample)
-            if checked or not (_involves_torch(args, options) or options.get("batched")):
+            if not (_involves_torch(args, options) or options.get("batched")):
                 return function(*args, **options)
             return _untraced(with_keywords)(*args, **options)
 
@@ -78,6 +76,8 @@ def tensors_by_name(arguments: Mapping[str, Any]) -> list[tuple[str, Any]]:
 def _involves_torch(args: tuple[Any, ...], options: dict[str, Any]) -> bool:
     if options.get("device") is not None:
         return True
+    if args and isinstance(args[0], Sample):  # a test or a table, which wants plain numbers
+        return False
     return "torch" in sys.modules and any(map(_tensors_in, (*args, *options.values())))
 
 

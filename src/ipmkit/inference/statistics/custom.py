@@ -12,7 +12,7 @@ from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.labels import holds_labels, read_labels
 from ipmkit.measures.numbers import is_frame
-from ipmkit.measures.tensors import on_host
+from ipmkit.measures.tensors import fed_tensors, on_host
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 
@@ -26,7 +26,7 @@ def custom_outcome(statistic: Callable[..., Any], trial: Trial) -> Outcome:
     order = np.arange(len(swaps.unit))
     if trial.paired:  # so that each pair keeps its place in both samples
         order = order.reshape(2, -1).T.ravel()
-    unit = swaps.unit[order]
+    unit, statistic = swaps.unit[order], fed_tensors(statistic, x)
 
     def result_for(on_x: Booleans) -> Any:
         return statistic(take(order[on_x[unit]]), take(order[~on_x[unit]]), **trial.options)

@@ -48,7 +48,7 @@ def pooled(samples: Sequence[Any], device: torch.device) -> Tensor:
 
 def _uploaded(points: Floats, device: torch.device) -> Tensor:
     dtype = torch.float32 if device.type == "mps" else None
-    return torch.tensor(np.ascontiguousarray(points), dtype=dtype, device=device)
+    return torch.tensor(np.ascontiguousarray(points[: len(points)]), dtype=dtype, device=device)
 
 
 def in_full_precision(device: torch.device) -> Any:
