@@ -17,6 +17,7 @@ from tests.support.cluster import local_cluster
 
 distributed = pytest.importorskip("distributed")
 cloudpickle = pytest.importorskip("cloudpickle")
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 
@@ -26,7 +27,12 @@ X, Y = RNG.normal(size=(2500, 8)), RNG.normal(0.1, size=(1700, 8))
 
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(silence_logs=50) as cluster, distributed.Client(cluster) as client:
+    """Named in Dask's settings. The command's own client is the other kind, a global default."""
+    with (
+        local_cluster(silence_logs=50) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        dask.config.set(scheduler=client),
+    ):
         yield client
 
 

@@ -37,6 +37,14 @@ def test_against_dense_sums(streamed, small_blocks, name):
     assert gap == pytest.approx(result.value, rel=1e-11)
 
 
+@pytest.mark.parametrize("name", ipmkit.Kernel.names())
+def test_every_kernel_survives_the_trip_to_a_worker(name):
+    cloudpickle = pytest.importorskip("cloudpickle")
+    result = ipmkit.mmd(X[:30], Y[:20], name)
+    arrived = cloudpickle.loads(cloudpickle.dumps(result.kernel))
+    assert ipmkit.mmd(X[:30], Y[:20], arrived).value == result.value
+
+
 KINDS = {
     "float32": lambda rows: rows.astype("f4"),
     "float16": lambda rows: rows.astype("f2"),

@@ -75,3 +75,5 @@ def test_other_lazy_objects_are_told_what_to_pass():
         ipmkit.mmd(dask.delayed(np.ones)(3), X)
     with pytest.raises(ValueError, match=r"p has shape \(2, 3, 4\)"):
         ipmkit.mmd(da.ones((2, 3, 4)), X)
+    with pytest.raises(TypeError, match="device does not apply to Dask"):
+        ipmkit.two_sample_test(da.ones(9), X, device="cuda")

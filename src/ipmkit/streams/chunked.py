@@ -52,7 +52,7 @@ class Chunked(Stream, Remote):
 
     def map(self, function: Callable[..., Outcome], *beside: Any) -> list[Outcome]:
         tasks = [
-            task("map", partial(_call, function, [each[part] for each in beside]), self.block(part))
+            task(partial(_call, function, [each[part] for each in beside]), self.block(part))
             for part in cuts(len(self), self._task_rows)
         ]
         return _run(tasks, tasks, f"Reading {self.name}", self.threads)
@@ -64,7 +64,7 @@ class Chunked(Stream, Remote):
             span = slice(own[0].start, own[-1].stop)
             edges = np.array([span.start, *(part.stop for part in own)]) - span.start
             add_up = partial(_total, function, beside[span], edges)
-            tasks.append(task("total", add_up, self.block(span)))
+            tasks.append(task(add_up, self.block(span)))
         return cast(Floats, _run([added(tasks)], tasks, f"Reading {self.name}", self.threads)[0])
 
     def lazily(self, score: Callable[[Floats], Floats]) -> Any:
@@ -72,7 +72,7 @@ class Chunked(Stream, Remote):
         return dask.array.concatenate(
             [
                 dask.array.from_delayed(
-                    task("score", score, self.block(part)), (part.stop - part.start,), float
+                    task(score, self.block(part)), (part.stop - part.start,), float
                 )
                 for part in cuts(len(self), self._task_rows)
             ]
@@ -84,7 +84,7 @@ class Chunked(Stream, Remote):
 
     def block(self, part: slice) -> Delayed:
         pieces = self._pieces(self.in_source(part))
-        return pieces[0] if len(pieces) == 1 else task("join", np.concatenate, pieces)
+        return pieces[0] if len(pieces) == 1 else task(np.concatenate, pieces)
 
     @property
     def _task_rows(self) -> int:
@@ -110,14 +110,14 @@ class Chunked(Stream, Remote):
                 else rows[low:high] - start
             )
             read = partial(_read, self.read, self.name, self.edges[i + 1] - start, own)
-            pieces.append(task("read", read, self.chunks[i]))
+            pieces.append(task(read, self.chunks[i]))
         return pieces
 
 
 def survey_collection(data: Any, name: str, threads: int | None) -> Numbers:
     """One pass, which learns the chunks' lengths as it checks them."""
     chunks = _row_chunks(data, name)
-    tasks = [task("survey", partial(take_census, name), chunk) for chunk in chunks]
+    tasks = [task(partial(take_census, name), chunk) for chunk in chunks]
     found = _run(tasks, tasks, f"Checking {name}", threads)
     edges = np.cumsum([0, *(sum(each.rows for each in runs) for runs in found)])
     make_stream = partial(Chunked, threads=threads, name=name, chunks=chunks, edges=edges)

@@ -71,7 +71,7 @@ class Grid:
                 wave: dict[int, list[Delayed]] = {}
                 for i, j in ((i, j) for i in rows for j in columns if self.second or j >= i):
                     other = second(j) if self.second or j > i else (None, None)
-                    wave.setdefault(i, []).append(task("pairs", function, *first(i), *other))
+                    wave.setdefault(i, []).append(task(function, *first(i), *other))
                 if wave:
                     yield wave
 

@@ -39,7 +39,7 @@ class Mapped(Stream):
 
 def survey_map(source: NDArray[Any], name: str, threads: int | None) -> Numbers:
     make_stream = partial(Mapped, threads=threads, source=source)
-    return surveyed(name, take_census(name, source), make_stream)
+    return surveyed(name, take_census(name, source, threads), make_stream)
 
 
 def pooled_lazily(samples: Sequence[Floats], rows: Integers) -> Floats:

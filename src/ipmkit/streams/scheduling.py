@@ -15,9 +15,9 @@ from ipmkit.runtime.threads import thread_count
 FAN_IN = 4
 
 
-def task(label: str, function: Callable[..., Any], *inputs: Any) -> Delayed:
+def task(function: Callable[..., Any], *inputs: Any) -> Delayed:
     """``function(*inputs)``, to be run. Bind whatever is not a task into the function."""
-    made: Delayed = delayed(function, name=label, pure=False, traverse=False)(*inputs)
+    made: Delayed = delayed(function, pure=False, traverse=False)(*inputs)
     return made
 
 
@@ -31,7 +31,7 @@ def added(tasks: Sequence[Delayed]) -> Delayed:
     """The sum of the tasks' results, taken on the workers in a fixed order."""
     while len(tasks) > 1:
         groups = (tasks[start : start + FAN_IN] for start in range(0, len(tasks), FAN_IN))
-        tasks = [task("add", partial(reduce, add), list(group)) for group in groups]
+        tasks = [task(partial(reduce, add), list(group)) for group in groups]
     return tasks[0]
 
 
@@ -54,10 +54,10 @@ def run(
 
     # Waiting on a step itself would hold its result in a worker's memory.
     unseen = keys - {output.key for output in outputs}
-    signals = [task("done", _nothing, step) for step in steps if step.key in unseen]
+    signals = [task(_nothing, step) for step in steps if step.key in unseen]
     futures = client.compute([*outputs, *signals])
     try:
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             if future.status in ("error", "cancelled"):
                 future.result()
             progress.advance(len(steps) / len(futures))

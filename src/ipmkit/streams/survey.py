@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ipmkit.measures.numbers import Fault, Numbers, find_faults, refuse_faults, unchecked_numbers
 from ipmkit.measures.stream import Rows, Stream
+from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 
 SCANNED_CELLS = 2**21
@@ -41,13 +42,13 @@ class Surveyed(Numbers):
         return cast(Floats, self.make_stream(shape, np.dtype(dtype), read))
 
 
-def take_census(name: str, chunk: Any) -> list[Census]:
+def take_census(name: str, chunk: Any, threads: int | None = 1) -> list[Census]:
     """Of an array or a pandas object, in runs short enough that none needs much memory."""
     if len(chunk) == 0:
         return []
     step = max(1, SCANNED_CELLS // _numbers(name, chunk, slice(1)).values.shape[1])
-    starts = range(0, len(chunk), step)
-    return [_census(_numbers(name, chunk, slice(start, start + step))) for start in starts]
+    runs = [slice(start, start + step) for start in range(0, len(chunk), step)]
+    return list(in_order(partial(_census, name, chunk), runs, threads, label=f"Checking {name}"))
 
 
 def surveyed(name: str, runs: Iterable[Census], make_stream: Callable[..., Stream]) -> Numbers:
@@ -67,7 +68,8 @@ def surveyed(name: str, runs: Iterable[Census], make_stream: Callable[..., Strea
     return Surveyed(name, specimen, first.columns, huge, rows=rows, make_stream=make_stream)
 
 
-def _census(numbers: Numbers) -> Census:
+def _census(name: str, chunk: Any, rows: slice) -> Census:
+    numbers = _numbers(name, chunk, rows)
     values = numbers.values
     specimen = np.array(values[:: -(-values.size // SPECIMEN_CELLS)])
     huge = frozenset(numbers.huge)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.lazy import is_lazy
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.offload import offloaded
@@ -61,6 +62,8 @@ def on_device(function: Function) -> Function:
     def call(*args: Any, **options: Any) -> Any:
         if not _involves_torch(args, options):
             return function(*args, **options)
+        if options.get("device") is not None and any(map(is_lazy, (*args, *options.values()))):
+            raise TypeError("device does not apply to Dask input, which runs on its workers' cores")
         choice = _with_torch("devices.choice")
         home = choice.home_device(tensors_by_name(signature.bind(*args, **options).arguments))
         with offloaded(choice.sums_on(choice.chosen_device(options.get("device"), home))):
