@@ -94,3 +94,17 @@ def test_a_comparison_imports_nothing_slow():
     words = subprocess.check_output(command, text=True).split()
     assert words[0] == "Changed"
     assert not {"numba", "scipy.stats", "matplotlib"} & set(words)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "old.csv new.csv --ignore a colour id --json",
+        "old.csv new.csv --json --ignore a,colour,id",
+        "--ignore a --ignore colour,id old.csv new.csv --json",
+        "old.csv --columns b new.csv --json",
+    ],
+)
+def test_lists_of_columns_are_read_as_people_type_them(capsys, line):
+    run(["compare", *line.split()])
+    assert [each["name"] for each in json.loads(capsys.readouterr().out)["columns"]] == ["b"]

@@ -16,6 +16,7 @@ from ipmkit.cli.verify import verify
 from ipmkit.runtime.text import printable
 
 FAILED = 2
+LIST_OPTIONS = ("--columns", "--ignore", "--categorical")
 
 app = typer.Typer(
     add_completion=False,
@@ -62,7 +63,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     # Typer's own loop exits 1 on a closed pipe, which a pipeline would read as "changed".
     command = typer.main.get_command(app)
     try:
-        with command.make_context("ipmkit", list(arguments)) as context:
+        with command.make_context("ipmkit", _with_lists_spelt_out(arguments)) as context:
             command.invoke(context)
     except typer.Exit as finished:
         return finished.exit_code
@@ -70,6 +71,19 @@ def _dispatch(arguments: Sequence[str]) -> int:
         misuse.show()  # type: ignore[attr-defined]
         return FAILED
     return 0
+
+
+def _with_lists_spelt_out(arguments: Sequence[str]) -> list[str]:
+    """Once the files have been named, ``--ignore a b`` can only mean ``--ignore a --ignore b``."""
+    files = arguments[1 : 2 if "--by" in arguments else 3]
+    if any(word.startswith("-") for word in files):
+        return list(arguments)
+    words: list[str] = []
+    for word in arguments:
+        if len(words) > 2 and words[-2] in LIST_OPTIONS and not word.startswith("-"):
+            words.append(words[-2])
+        words.append(word)
+    return words
 
 
 def _explanation(error: BaseException) -> str:
