@@ -18,7 +18,7 @@ ROUNDING = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """A family's unit sums, centred in each pool and scaled so that a split's gap has variance 1."""
+    """A family's unit sums, centred in each pool and scaled to give gaps of variance 1."""
 
     family: Family
     views: list[View]

@@ -12,7 +12,8 @@ from ipmkit.runtime.types import Floats
 NEIGHBOUR = 4
 """Not the nearest landmark: a few of them may be among the far rows."""
 LADDER = np.geomspace(1.5, 1500, 32)
-FEWEST_ROWS = 4
+FEWEST_ROWS = 6
+"""Fewer than this on one side is what chance gives."""
 
 
 @dataclass(eq=False)
@@ -31,7 +32,7 @@ class FarRows(Family):
         apart = enough & (counts[2:] >= 0.85 * totals)
         if not enough.any():
             return []
-        prior = PRIORS["far rows"] * (1 + 3 * min(apart.sum(), 3))
+        prior = PRIORS["far rows"] + PRIORS["rows apart"] * min(apart.sum(), 4)
         return [View("far rows", prior, 1e-9 + enough + 20.0 * apart, peak=True)]
 
     def blame(self, coefficients: Floats, total: Total) -> Floats:

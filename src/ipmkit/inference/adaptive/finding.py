@@ -140,7 +140,7 @@ class Finding:
     @cached_property
     def _moments(self) -> tuple[float, float, float]:
         """The held-out effect, and the mean and variance of the witness before scaling."""
-        components, view = self._best
+        components = self._best[0]
         coefficients = np.array([*map(components.coefficients, self._directions(*self._best))]).T
         chart, family = self.chart, components.family
 

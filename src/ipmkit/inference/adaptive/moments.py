@@ -91,7 +91,7 @@ class Products(Family):
 def moment_families(pilot: Rows, lead: float) -> list[Family]:
     scale = pilot.chart.scale.astype(float)
     sizes, dimension = scale / scale.max(), len(scale)
-    families: list[Family] = [Means(sizes, lead), Spreads(sizes, lead)]
+    families: list[Family] = [Means(sizes, lead), OverallSpread(sizes, lead)]
     if dimension == 1:
         return families
     covariance = covariance_of(pilot.bounded[:, :MAX_PAIRED_COLUMNS])
@@ -100,7 +100,7 @@ def moment_families(pilot: Rows, lead: float) -> list[Family]:
     count = min(MAX_PAIRS, np.count_nonzero(strength))
     first, second = np.divmod(np.sort(np.argpartition(-strength, count)[:count]), len(covariance))
     middle = pilot.bounded.mean(axis=0)
-    families += [OverallSpread(sizes, lead), Products(first, second, dimension, middle)]
+    families += [Spreads(sizes, lead), Products(first, second, dimension, middle)]
     if dimension <= min(MAX_WHITENED_COLUMNS, len(pilot.points) / 4):
         variances, axes = principal_axes(covariance, 1e-5)
         if len(variances) and _unevenness(variances) > 1.2 + dimension / len(pilot.points):

@@ -7,6 +7,7 @@ import numpy as np
 from ipmkit.inference.adaptive.family import Family
 from ipmkit.inference.adaptive.far_rows import far_families
 from ipmkit.inference.adaptive.moments import moment_families
+from ipmkit.inference.adaptive.priors import shape_share
 from ipmkit.inference.adaptive.rows import Chart, Rows
 from ipmkit.inference.adaptive.shapes import shape_families, squared_bandwidths
 from ipmkit.runtime.threads import single_threaded_blas
@@ -40,10 +41,9 @@ def make_plan(pilot: Floats) -> Plan:
         bandwidths = squared_bandwidths(Rows(chart, pilot[:256]))
         # Single precision serves unless the finest detail is tiny beside the landmarks' distance
         # from the centre, as in tight clusters far apart.
-        reach = np.einsum("ij,ij->i", chart.landmarks, chart.landmarks).max()
-        if reach < 1e3 * min(bandwidths, default=1.0):
+        if chart.reach < 1e3 * min(bandwidths, default=1.0):
             chart = replace(chart, precision=np.float32)
         rows = Rows(chart, pilot)
-        lead = 1.0 if len(bandwidths) > 2 else 6.0
-        families = far_families(rows) + moment_families(rows, lead)
-        return Plan(chart, families + shape_families(rows, bandwidths))
+        share = shape_share(bandwidths)
+        families = far_families(rows) + moment_families(rows, 1 - share)
+        return Plan(chart, families + shape_families(rows, bandwidths, share))

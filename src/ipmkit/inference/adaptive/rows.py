@@ -9,7 +9,7 @@ import numpy as np
 from ipmkit.runtime.types import Floats
 
 LANDMARKS = 128
-FARTHEST = 1e6
+FARTHEST = 1e4
 TYPICAL = 3.0
 
 
@@ -27,8 +27,13 @@ class Chart:
         """From pooled rows in random order."""
         centre, scale = _centre_and_scale(pilot)
         unplaced = cls(centre, scale, np.empty((0, len(centre))))
-        landmarks = Rows(unplaced, pilot[: min(LANDMARKS, -(-len(pilot) // 2))]).scaled
-        return replace(unplaced, landmarks=landmarks)
+        count = min(LANDMARKS if len(centre) > 1 else LANDMARKS // 2, -(-len(pilot) // 2))
+        return replace(unplaced, landmarks=Rows(unplaced, pilot[:count]).scaled)
+
+    @property
+    def reach(self) -> float:
+        """The largest squared length of a landmark, which sets the rounding error of distances."""
+        return max(float(self._lifted[1].max()), 1.0)
 
     @cached_property
     def _lifted(self) -> tuple[Floats, Floats]:
@@ -60,6 +65,11 @@ class Rows:
         return rows
 
     @cached_property
+    def ends(self) -> Floats:
+        """The least and the greatest scaled value of each column."""
+        return np.array([self.scaled.min(axis=0), self.scaled.max(axis=0)])
+
+    @cached_property
     def to_landmarks(self) -> Floats:
         """Squared distances. Rounding may leave the least of them a little below zero."""
         across, norms = self.chart._lifted
@@ -75,11 +85,12 @@ def _centre_and_scale(pilot: Floats) -> tuple[Floats, Floats]:
     columns.sort()
     centre = columns[:, len(pilot) // 2].copy()
     with np.errstate(over="ignore"):
-        deviations = np.abs(columns - centre[:, None])
+        deviations = np.minimum(np.abs(columns - centre[:, None]), np.finfo(pilot.dtype).max / 2)
     deviations.sort()
     # Counting only rows off the median keeps a scale for columns that are mostly one value.
-    beyond = np.count_nonzero(deviations, axis=1) // 10
-    limits = np.finfo(pilot.dtype)
-    cap = deviations[np.arange(len(centre)), -1 - beyond].clip(4 * limits.tiny, limits.max)
+    off = np.count_nonzero(deviations, axis=1)
+    high, middle = deviations[np.arange(len(centre)), [-1 - off // 10, -1 - off // 3]]
+    # The second bound holds where a code for "missing", like 1e9, fills over a tenth of the rows.
+    cap = (4 * np.minimum(high / 4, middle)).clip(4 * np.finfo(pilot.dtype).tiny)
     shares = np.minimum(deviations, cap[:, None]) / cap[:, None]
     return centre, cap * np.maximum(np.sqrt(np.mean(shares * shares, axis=1)), 0.25)

@@ -1,6 +1,6 @@
 """Views of the local shape of the data: Gaussian bumps on the landmarks, at several bandwidths."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,30 +11,41 @@ from ipmkit.runtime.types import Floats
 
 NEIGHBOURHOODS = (0.5, 0.2, 0.07, 0.025)
 """The share of the rows within each bandwidth, which fixes the detail in any dimension."""
-RIDGES = (1.0, 0.1)
+BANDWIDTH_PRIORS = (1.0, 1.6, 1.8, 1.2)
+LANDMARKS_NEEDED = (128, 128, 64, 40)
+"""From the narrowest bandwidth to the widest."""
+FAINTEST = 0.004
 LANDMARK_RIDGE = 0.01
+RELIEF_RIDGE = 0.2
 
 
 @dataclass(eq=False)
 class Bumps(Family):
-    """Nyström features of one Gaussian kernel, along their principal axes."""
+    """Nyström features of one Gaussian kernel along their principal axes, and then `_relief`."""
 
     squared_bandwidth: float
     axes: Floats = field()
     variances: Floats
+    prior: float
 
     def features(self, rows: Rows) -> Floats:
-        return _gaussian(rows.to_landmarks, self.squared_bandwidth)
+        return _gaussian(rows.to_landmarks[:, : len(self.axes)], self.squared_bandwidth)
 
     def views(self, totals: Floats) -> list[View]:
-        """A large ridge gives plain MMD. A small one lets the fine, faint components count too."""
-        shares = self.variances / self.variances[0]
-        return [View("shape", PRIORS["shape"], shares / (shares + ridge)) for ridge in RIDGES]
+        """Plain MMD would weigh each axis by its variance. These let finer, fainter ones count."""
+        shares = np.append(self.variances / self.variances[0], 0)
+        weights = {
+            "smooth shape": shares / (shares + 0.2),
+            "fine shape": np.sqrt(shares) * (1.05 - shares) ** 2,
+            "relief": (shares == 0).astype(float),
+        }
+        return [View("shape", self.prior * PRIORS[key], each) for key, each in weights.items()]
 
     def blame(self, coefficients: Floats, total: Total) -> Floats:
         def squared_slopes(rows: Rows) -> Floats:
             terms = self.features(rows) * coefficients
-            slopes = terms @ rows.chart.landmarks - terms.sum(axis=1)[:, None] * rows.scaled
+            landmarks = rows.chart.landmarks[: len(coefficients)]
+            slopes = terms @ landmarks - terms.sum(axis=1)[:, None] * rows.scaled
             return np.asarray(slopes**2)
 
         return total(squared_slopes)
@@ -43,27 +54,57 @@ class Bumps(Family):
 def squared_bandwidths(pilot: Rows) -> list[float]:
     """From wide to narrow. In many dimensions all distances are alike, and one is left."""
     squared = np.sort(pilot.to_landmarks[len(pilot.chart.landmarks) :][:128], axis=None)
-    squared = squared[squared > 1e-12]
+    squared = squared[squared > 1e-11 * pilot.chart.reach]
     chosen: list[float] = []
-    for share in NEIGHBOURHOODS if len(squared) else ():
+    # On a line the last would resolve more detail than the landmarks can hold.
+    shares = NEIGHBOURHOODS if pilot.points.shape[1] > 1 else NEIGHBOURHOODS[:-1]
+    for share in shares if len(squared) else ():
         candidate = float(squared[int(share * len(squared))]) / 2
         if not chosen or candidate < chosen[-1] / 1.7:
             chosen.append(candidate)
     return chosen
 
 
-def shape_families(pilot: Rows, bandwidths: list[float]) -> list[Family]:
+def shape_families(pilot: Rows, bandwidths: list[float], share: float) -> list[Family]:
     families: list[Family] = []
-    between = Rows(pilot.chart, pilot.points[: len(pilot.chart.landmarks)]).to_landmarks
-    for bandwidth in bandwidths:
-        gram = _gaussian(between, bandwidth).astype(float)
-        gram[np.diag_indices_from(gram)] = 1 + LANDMARK_RIDGE
-        root = np.linalg.inv(np.linalg.cholesky(gram)).T
-        covariance = covariance_of(_gaussian(pilot.to_landmarks, bandwidth))
-        variances, axes = principal_axes(root.T @ covariance @ root, min(RIDGES) / 20)
+    precise = replace(pilot.chart, precision=np.float64)
+    between = Rows(precise, pilot.points[: len(precise.landmarks)]).to_landmarks
+    priors = BANDWIDTH_PRIORS[: len(bandwidths)]
+    for bandwidth, count, prior in zip(
+        bandwidths[::-1], LANDMARKS_NEEDED, priors[::-1], strict=False
+    ):
+        gram = _gaussian(between[:count, :count], bandwidth).astype(float)
+        identity = np.eye(len(gram))
+        root = np.linalg.inv(np.linalg.cholesky(gram + LANDMARK_RIDGE * identity)).T
+        features = _gaussian(pilot.to_landmarks[:, :count], bandwidth)
+        variances, axes = principal_axes(root.T @ covariance_of(features) @ root, FAINTEST)
         if len(variances):
-            families.append(Bumps(bandwidth, root @ axes, variances))
+            heights = _relief(pilot, features, bandwidth)
+            relief = np.linalg.solve(gram + RELIEF_RIDGE * identity, heights)
+            axes = np.column_stack([root @ axes, relief])
+            families.append(Bumps(bandwidth, axes, variances, share * prior / sum(priors)))
     return families
+
+
+def _relief(pilot: Rows, features: Floats, squared_bandwidth: float) -> Floats:
+    """How far the pooled density at each landmark stands out from a smooth trend.
+
+    Peaks and troughs that only one sample has show in the pooled rows too, at half their height.
+    So the pooled rows point to where the samples may differ, without a look at the labels.
+    """
+    landmarks = pilot.chart.landmarks[: features.shape[1]]
+    # A bump near the end of a column's range reaches past it, which is no trough.
+    room = np.abs(pilot.ends[:, None] - landmarks)
+    room = np.clip(room / np.sqrt(squared_bandwidth), 0, 5)
+    inside = np.tanh(0.798 * room + 0.0357 * room**3).mean(axis=0)  # the normal law, to 3 digits
+    counts = features.sum(axis=0).astype(float)
+    heights = np.log(counts) - np.log(np.maximum(inside, 1e-3)).sum(axis=1)
+    terms = [np.ones(len(landmarks))]
+    if 16 * landmarks.shape[1] <= len(landmarks):
+        terms += [landmarks, landmarks**2]
+    weights = np.sqrt(counts)
+    trend = np.column_stack(terms) * weights[:, None]
+    return np.asarray(heights * weights - trend @ np.linalg.lstsq(trend, heights * weights)[0])
 
 
 def _gaussian(squared: Floats, squared_bandwidth: float) -> Floats:

@@ -68,7 +68,7 @@ class Splits:
     def evaluate(
         self, statistic: Callable[[Booleans], Any], threads: int | None, step: int = 4096
     ) -> Any:
-        """Apply a statistic to ``on_x``, at most ``step`` splits at a time, and join the last axis."""
+        """Apply a statistic to at most ``step`` splits at a time, and join the last axis."""
         units, splits = self.on_x.shape
         step = max(1, min(step, CELLS_PER_BATCH // units, max(512, splits // 4)))
         batches = [self.on_x[:, start : start + step] for start in range(0, splits, step)]
