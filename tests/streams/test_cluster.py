@@ -129,6 +129,8 @@ def test_a_damaged_file_among_many_is_named(command, tmp_path, damage):
     code, _, error = command(tmp_path, tmp_path / "0.parquet")
     assert code == 2
     assert "5.parquet is damaged" in error
+    with pytest.raises(ValueError, match=r"5\.parquet is damaged"):
+        ipmkit.energy(dd.read_parquet(tmp_path), Y)
 
 
 @pytest.mark.parametrize("listening", [False, True])

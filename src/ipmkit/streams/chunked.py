@@ -19,7 +19,8 @@ from ipmkit.runtime.offload import Remote, Substitutes
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.streams import pairs
-from ipmkit.streams.scheduling import added, run, task
+from ipmkit.streams.damage import damaged_file
+from ipmkit.streams.scheduling import added, run, run_all, task
 from ipmkit.streams.survey import surveyed, take_census
 
 TASK_CELLS = 2**23
@@ -55,7 +56,7 @@ class Chunked(Stream, Remote):
             task(partial(_call, function, [each[part] for each in beside]), self.block(part))
             for part in cuts(len(self), self._task_rows)
         ]
-        return _run(tasks, tasks, f"Reading {self.name}", self.threads)
+        return run_all(tasks, f"Reading {self.name}", self.threads)
 
     def total(self, function: Callable[..., Floats], beside: Any, parts: Sequence[slice]) -> Floats:
         tasks = []
@@ -65,7 +66,8 @@ class Chunked(Stream, Remote):
             edges = np.array([span.start, *(part.stop for part in own)]) - span.start
             add_up = partial(_total, function, beside[span], edges)
             tasks.append(task(add_up, self.block(span)))
-        return cast(Floats, _run([added(tasks)], tasks, f"Reading {self.name}", self.threads)[0])
+        with Progress(f"Reading {self.name}", len(tasks)) as progress:
+            return cast(Floats, run([added(tasks)], tasks, progress, self.threads)[0])
 
     def lazily(self, score: Callable[[Floats], Floats]) -> Any:
         """A Dask array of one score for each row."""
@@ -93,7 +95,7 @@ class Chunked(Stream, Remote):
     def _fetched(self, rising: Integers) -> Floats:
         pieces = self._pieces(self.in_source(rising))
         none = np.empty((0, self.shape[1]), self.dtype)
-        return np.concatenate([none, *_run(pieces, pieces, f"Reading {self.name}", self.threads)])
+        return np.concatenate([none, *run_all(pieces, f"Reading {self.name}", self.threads)])
 
     def _pieces(self, rows: Rows) -> list[Delayed]:
         """One task for each chunk that holds some of the source's ``rows``, which rise."""
@@ -118,7 +120,13 @@ def survey_collection(data: Any, name: str, threads: int | None) -> Numbers:
     """One pass, which learns the chunks' lengths as it checks them."""
     chunks = _row_chunks(data, name)
     tasks = [task(partial(take_census, name), chunk) for chunk in chunks]
-    found = _run(tasks, tasks, f"Checking {name}", threads)
+    try:
+        found = run_all(tasks, f"Checking {name}", threads)
+    except (OSError, ValueError) as error:
+        unread = isinstance(error, OSError) or type(error).__module__.startswith("pyarrow")
+        if unread and (message := damaged_file(data, threads)):
+            raise ValueError(message) from error
+        raise
     edges = np.cumsum([0, *(sum(each.rows for each in runs) for runs in found)])
     make_stream = partial(Chunked, threads=threads, name=name, chunks=chunks, edges=edges)
     return surveyed(name, (each for runs in found for each in runs), make_stream)
@@ -137,13 +145,6 @@ def _row_chunks(data: Any, name: str) -> list[Delayed]:
             f"{name} is a lazy {type(data).__name__}; pass a Dask array, series or data frame"
         )
     return list(data.to_delayed())
-
-
-def _run(
-    outputs: Sequence[Delayed], steps: Sequence[Delayed], label: str, threads: int | None
-) -> list[Any]:
-    with Progress(label, len(steps)) as progress:
-        return run(outputs, steps, progress, threads)
 
 
 def _read(

@@ -67,6 +67,11 @@ def run(
             future.release()
 
 
+def run_all(tasks: Sequence[Delayed], label: str, threads: int | None) -> list[Any]:
+    with Progress(label, len(tasks)) as progress:
+        return run(tasks, tasks, progress, threads)
+
+
 def _client() -> Any:
     return getattr(get_scheduler(), "__self__", None)
 
