@@ -59,6 +59,7 @@ def drag(session, view, slider, choose):
     """Single moves, and then the last of a burst, which would be late if moves were queued."""
     page = session()
     show(page, view)
+    handle(page, slider or "Ramp centre").wait_for()
     if "radio" in choose:
         page.get_by_label(choose["radio"]).check()
     if "second" in choose:

@@ -159,7 +159,8 @@ def _draw_scored_labels(ax: Axes, result: Distance | DivergenceValue, witness: A
     [cells] = read_labels(table.cells.labels(), names=["labels"])
     scores = evaluate(witness, cells.whole(), cells.rows, "witness")
     names = [
-        f"{_cell_name(cell)}: {score:.2g}" for cell, score in zip(cells.rows(), scores, strict=True)
+        f"{_cell_name(cell)}: {number(score)}"
+        for cell, score in zip(cells.rows(), scores, strict=True)
     ]
     draw_shares(ax, names, (table.p, table.q), mark_set=False)
     ax.set_ylabel("label: witness score")

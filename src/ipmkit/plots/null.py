@@ -25,15 +25,10 @@ def draw_difference(ax: Axes, test: Closer) -> None:
     """The difference between two distances, against the zero that equal ones would give."""
     ax.axvline(0, color=QUIET_COLOUR, linestyle="--", label="equally near")
     label = "observed ± 2 standard errors"
-    ax.errorbar(
-        test.difference, 0, xerr=2 * test.standard_error, fmt="o", color=WITNESS_COLOUR, label=label
-    )
-    reach = 1.2 * (abs(test.difference) + 2 * test.standard_error) or 1
-    ax.set(
-        xlim=(-reach, reach),
-        yticks=[],
-        xlabel="← a is nearer    MMD² to a, less MMD² to b    b is nearer →",
-    )
+    error = 2 * test.standard_error
+    ax.errorbar(test.difference, 0, xerr=error, fmt="o", color=WITNESS_COLOUR, label=label)
+    reach = 1.2 * (abs(test.difference) + error) or 1
+    ax.set(xlim=(-reach, reach), yticks=[], xlabel="MMD² to a, less MMD² to b")
     tidy(ax)
     ax.spines["left"].set_visible(False)
     legend_above(ax)
