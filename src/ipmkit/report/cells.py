@@ -1,5 +1,7 @@
 """A finding's figures as text, the same in the terminal and on the page."""
 
+import math
+
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.findings import ColumnFinding, JointFinding
 from ipmkit.tables.verdict.wording import figure, percent
@@ -20,7 +22,11 @@ def flagged(result: Comparison) -> int:
 
 
 def pvalue_text(pvalue: float | None) -> str:
-    return "" if pvalue is None else f"{pvalue:.2g}"
+    """Rounded up, so that one just above alpha never reads as alpha."""
+    if pvalue is None:
+        return ""
+    step = 10 ** (math.floor(math.log10(pvalue)) - 1)
+    return f"{math.ceil(pvalue / step - 1e-9) * step:.2g}"
 
 
 def distance_text(column: ColumnFinding) -> str:
@@ -31,7 +37,7 @@ def distance_text(column: ColumnFinding) -> str:
     return figure(column.distance) + " d" * (column.kind == "date")
 
 
-def missing_text(column: ColumnFinding, arrow: str = " -> ") -> str:
+def missing_text(column: ColumnFinding, arrow: str = "->") -> str:
     if column.missing is None or not any(column.missing.values()):
         return ""
     return arrow.join(map(percent, column.missing.values()))

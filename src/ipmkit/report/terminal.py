@@ -33,13 +33,8 @@ def summary(result: Comparison) -> RenderableType:
             Text(counted(result.rows[key], "row"), justify="right"),
             _text(name * (name != key)),
         )
-    parts = [
-        Group(
-            _text(result.sentence, VERDICT_STYLES[result.changed])
-            + Text(overall, "not bold default"),
-            sides,
-        )
-    ]
+    verdict = _text(result.sentence, VERDICT_STYLES[result.changed])
+    parts = [Group(verdict.append(overall, "not bold default"), sides)]
     parts += [Group(*part) for part in (_columns(result), _rows(result), _skipped(result)) if part]
     return Group(parts[0], *(piece for part in parts[1:] for piece in ("", part)))
 
@@ -79,7 +74,11 @@ def _columns(result: Comparison) -> list[RenderableType]:
     widths[0] = min(widths[0], WIDTH - sum(width + 2 for width in widths[1:] if width))
     lines = [_line(HEADINGS, widths, "dim")]
     for finding, row in zip(findings, rows[1:], strict=True):
-        lines.append(_line(row, widths, STATUS_STYLES.get(row[-1], "")))
+        style = STATUS_STYLES.get(row[-1], "")
+        if Text(row[0]).cell_len > widths[0]:  # a long name stays whole, above its figures
+            lines.append(_text(row[0], style))
+            row = ("", *row[1:])
+        lines.append(_line(row, widths, style))
         if finding.changed:
             lines.append(Padding(_text(finding.sentence), (0, 0, 0, 2)))
         if finding is listed[-1] and len(listed) < len(result.columns):
@@ -92,7 +91,7 @@ def _cells(finding: ColumnFinding | JointFinding, result: Comparison) -> tuple[s
     if isinstance(finding, JointFinding):
         return "(all together)", "", *figures, "", "", status(finding, result)
     details = distance_text(finding), missing_text(finding), status(finding, result)
-    return printable(finding.name, 60), finding.kind, *figures, *details
+    return printable(finding.name, 2 * WIDTH), finding.kind, *figures, *details
 
 
 def _line(cells: tuple[str, ...], widths: list[int], style: str) -> RenderableType:
@@ -124,6 +123,6 @@ def _skipped(result: Comparison) -> list[RenderableType]:
         return []
     table = Table.grid(padding=(0, 2))
     for each in result.skipped[:MOST_COLUMNS]:
-        table.add_row(_text(each.name, width=30), _text(each.reason))
+        table.add_row(_text(each.name, width=44), _text(each.reason))
     more = len(result.skipped) - MOST_COLUMNS
     return [Text("Skipped", "bold"), table, *[Text(f"and {more:,} more", "dim")] * (more > 0)]

@@ -33,7 +33,8 @@ class Cells:
 
     def features_by(self, unit: Integers, units: int) -> Floats:
         """The sums of `features` in each unit."""
-        return np.asarray(self.counts(unit, units) @ self.features())
+        sums = [np.bincount(unit, each[self.codes], units + 1) for each in self.features().T]
+        return np.reshape(sums, (len(sums), units + 1))[:, :units].T
 
     def features(self) -> Floats:
         """Cells by features: the normal score, then indicators of common levels or of missing."""

@@ -63,7 +63,7 @@ class Design:
             self.swaps.chance[units],
             self.swaps.pool[units],
         )
-        n_x = sizes @ on_x
+        n_x = np.einsum("u,us->s", sizes, on_x)
         if min(n_x.min(), len(rows) - n_x.max()) < 2:
             return None
         swaps = replace(self.swaps, sizes=sizes, on_x=on_x, chance=chance, pool=pool, dealt=unit)

@@ -51,7 +51,7 @@ class Timeline:
         Each side is centred on its own mean, so that a change between them is not dependence.
         """
         sums = np.hstack([cut.features_by(self._run, sum(self._runs)) for cut in cuts])
-        sides = np.split(sums.astype(float), [self._runs[0]])
+        sides = np.split(sums, [self._runs[0]])
         scales = []
         while sum(map(len, sides)) >= FEWEST_RUNS and min(map(len, sides)) > 0 and sums.size:
             scales.append([_moments(side) for side in sides])
