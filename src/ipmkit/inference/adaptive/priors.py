@@ -28,5 +28,5 @@ def shape_share(squared_bandwidths: list[float]) -> float:
     Shape can be learnt only where the rows fill few dimensions, and there distances vary widely.
     """
     ratio = max(squared_bandwidths, default=1) / min(squared_bandwidths, default=1)
-    odds = min(max(0.25 * math.log(ratio) ** 2, 0.06), 2.4)
+    odds = min(max(0.04 * math.log(ratio) ** 3, 0.06), 2.4)
     return odds / (1 + odds)
