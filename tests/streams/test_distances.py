@@ -132,10 +132,10 @@ def test_frames_are_matched_by_name_and_may_have_empty_partitions():
     assert ipmkit.energy(lazy_x.a, y.a).value == pytest.approx(stats.energy_distance(x.a, y.a))
 
 
-def test_a_source_that_changes_between_passes_is_refused():
-    da, lengths = pytest.importorskip("dask.array"), iter(range(50, 0, -1))
-    x = da.from_array(X).map_blocks(lambda rows: rows[: next(lengths)], meta=X[:0])
-    with pytest.raises(ValueError, match="had 50 rows and now has 49"):
+def test_a_source_whose_order_changes_between_passes_is_refused():
+    da, turns = pytest.importorskip("dask.array"), iter(range(99))
+    x = da.from_array(X).map_blocks(lambda rows: np.roll(rows, next(turns), 0), meta=X[:0])
+    with pytest.raises(ValueError, match=r"p gives other rows, or another order.*persist"):
         ipmkit.mmd(x, Y)
 
 

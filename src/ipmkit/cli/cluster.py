@@ -73,7 +73,7 @@ def _connected(address: str) -> Iterator[None]:
             ) from None
         try:
             yield
-        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+        except (distributed.CancelledError, distributed.comm.core.CommClosedError) as error:
             raise ConnectionError(f"lost the Dask scheduler at {address}: {error}") from None
 
 
@@ -81,10 +81,12 @@ def _greet(address: str) -> None:
     """A client waits for ever on a port that accepts and stays silent, as a dashboard's does."""
     import asyncio
 
-    from distributed import Security, comm
+    from distributed import Security
+    from distributed.comm.core import connect
 
     async def handshake() -> None:
-        line = await comm.connect(address, **Security().get_connection_args("client"))
+        security = Security().get_connection_args("client")
+        line = await connect(address, **security)
         await line.close()
 
     asyncio.run(asyncio.wait_for(handshake(), PATIENCE_SECONDS))

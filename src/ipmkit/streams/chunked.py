@@ -21,7 +21,7 @@ from ipmkit.runtime.types import Floats, Integers
 from ipmkit.streams import pairs
 from ipmkit.streams.damage import damaged_file
 from ipmkit.streams.scheduling import added, run, run_all, task
-from ipmkit.streams.survey import surveyed, take_census
+from ipmkit.streams.survey import Census, signature, surveyed, take_census
 
 TASK_CELLS = 2**23
 TASK_ROWS = 2**19
@@ -33,6 +33,7 @@ class Chunked(Stream, Remote):
 
     name: str
     chunks: list[Delayed]
+    signatures: Sequence[tuple[int, int]]
     edges: Integers
     """Chunk i holds the source's rows from ``edges[i]`` up to ``edges[i + 1]``."""
     _probes: dict[range, Floats] = field(default_factory=dict, init=False)
@@ -111,7 +112,7 @@ class Chunked(Stream, Remote):
                 if isinstance(rows, slice)
                 else rows[low:high] - start
             )
-            read = partial(_read, self.read, self.name, self.edges[i + 1] - start, own)
+            read = partial(_read, self.read, self.name, self.signatures[i], own)
             pieces.append(task(read, self.chunks[i]))
         return pieces
 
@@ -119,16 +120,18 @@ class Chunked(Stream, Remote):
 def survey_collection(data: Any, name: str, threads: int | None) -> Numbers:
     """One pass, which learns the chunks' lengths as it checks them."""
     chunks = _row_chunks(data, name)
-    tasks = [task(partial(take_census, name), chunk) for chunk in chunks]
+    tasks = [task(partial(_survey, name), chunk) for chunk in chunks]
     try:
-        found = run_all(tasks, f"Checking {name}", threads)
+        signatures, found = zip(*run_all(tasks, f"Checking {name}", threads), strict=True)
     except (OSError, ValueError) as error:
         unread = isinstance(error, OSError) or type(error).__module__.startswith("pyarrow")
         if unread and (message := damaged_file(data, threads)):
             raise ValueError(message) from error
         raise
-    edges = np.cumsum([0, *(sum(each.rows for each in runs) for runs in found)])
-    make_stream = partial(Chunked, threads=threads, name=name, chunks=chunks, edges=edges)
+    edges = np.cumsum([0, *(length for length, _ in signatures)])
+    make_stream = partial(
+        Chunked, threads=threads, name=name, chunks=chunks, signatures=signatures, edges=edges
+    )
     return surveyed(name, (each for runs in found for each in runs), make_stream)
 
 
@@ -147,13 +150,17 @@ def _row_chunks(data: Any, name: str) -> list[Delayed]:
     return list(data.to_delayed())
 
 
+def _survey(name: str, chunk: Any) -> tuple[tuple[int, int], list[Census]]:
+    return signature(name, chunk), take_census(name, chunk)
+
+
 def _read(
-    read: Callable[[Any, Rows], Floats], name: str, length: int, rows: Rows, chunk: Any
+    read: Callable[[Any, Rows], Floats], name: str, seen: tuple[int, int], rows: Rows, chunk: Any
 ) -> Floats:
-    if len(chunk) != length:
+    if signature(name, chunk) != seen:
         raise ValueError(
-            f"a chunk of {name} had {length} rows and now has {len(chunk)}; "
-            f"it must give the same rows each time it is computed, so call .persist() on it"
+            f"{name} gives other rows, or another order, each time that it is computed, as a "
+            "merge or a shuffle may; call .persist() on it, or save it and read that"
         )
     return read(chunk, rows)
 

@@ -22,7 +22,8 @@ def line_integrals(p: Sample, q: Sample) -> tuple[float, float, float]:
     """Twice the integrals of (F - G)², F (1 - F) and G (1 - G). Each band costs one pass."""
     totals = [len(each) if each.weights is None else 1.0 for each in (p, q)]
     bands = list(pairwise([-math.inf, *_boundaries(p, q), math.inf]))
-    integrals, below, last = np.zeros(3), np.zeros((2, 1)), np.empty(0)
+    integrals, below = np.zeros(3), np.zeros((2, 1))
+    last: Floats = np.empty(0)
     with Progress("Sorting", len(bands)) as progress:
         for low, high in bands:
             sides = [_band(each, low, high) for each in (p, q)]

@@ -1,5 +1,6 @@
 """The checks that input gets in memory, made one chunk at a time."""
 
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,7 +15,8 @@ from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 
 SCANNED_CELLS = 2**21
-SPECIMEN_CELLS = 2**10
+SPECIMEN_CELLS = 2**8
+SIGNED_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,14 @@ def take_census(name: str, chunk: Any, threads: int | None = 1) -> list[Census]:
     step = max(1, SCANNED_CELLS // _numbers(name, chunk, slice(1)).values.shape[1])
     runs = [slice(start, start + step) for start in range(0, len(chunk), step)]
     return list(in_order(partial(_census, name, chunk), runs, threads, label=f"Checking {name}"))
+
+
+def signature(name: str, chunk: Any) -> tuple[int, int]:
+    """A chunk's length and a checksum of a few rows, which show if it was made anew otherwise."""
+    if len(chunk) == 0:
+        return 0, 0
+    spaced = _numbers(name, chunk, slice(None, None, -(-len(chunk) // SIGNED_ROWS)))
+    return len(chunk), zlib.crc32(spaced.values.tobytes())
 
 
 def surveyed(name: str, runs: Iterable[Census], make_stream: Callable[..., Stream]) -> Numbers:
