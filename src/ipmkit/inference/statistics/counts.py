@@ -52,4 +52,4 @@ def _divergences(
         p, q = (side / side.sum(axis=0) for side in (in_x, pooled - in_x))
         return np.asarray(rule.of_masses(p, q).sum(axis=0))
 
-    return swaps.evaluate(read, threads, CELLS_PER_BATCH // 8 // cells)
+    return np.asarray(swaps.evaluate(read, threads, CELLS_PER_BATCH // 8 // cells))
