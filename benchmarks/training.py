@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import ot
 import torch
 from geomloss import SamplesLoss
 
@@ -87,6 +86,8 @@ def plain_cka(x, y):
 
 
 def other_jobs():
+    import ot  # the GPU table shares this file, and does without POT
+
     peers = {"PyTorch": plain_energy, "GeomLoss": geomloss("energy")}
     for rows in (256, 2048):
         yield job("Energy", lambda x, y: ipmkit.energy(x, y).squared, peers, rows, 64, rtol=0.02)

@@ -99,6 +99,8 @@ class _SlopeTiles:
             loop(squared, settings, parameters, a.masses, b.masses, down, across, slopes)
         if not sloped:
             return Field(down, None), Field(across, None)
+        if not both:  # a point's pull on itself is nothing, but its rounding is not
+            slopes.ravel()[:: len(slopes) + 1] = 0
         a_rows, b_rows = a.arrays[1], b.arrays[1]
         a_forces, b_forces = np.zeros(a_rows.shape, self.dtype), np.zeros(b_rows.shape, self.dtype)
         weigh_slopes(

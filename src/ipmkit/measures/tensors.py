@@ -80,6 +80,7 @@ class DeviceRows(NDArrayOperatorsMixin):
     def __init__(self, tensor: Any, low: float, high: float) -> None:
         self.tensor, self.shape, self._range = tensor, tuple(tensor.shape), (low, high)
         self.dtype = np.dtype(np.float32 if tensor.itemsize <= 4 else np.float64)
+        self.size, self.itemsize = tensor.numel(), self.dtype.itemsize
 
     @classmethod
     def of(cls, data: Any) -> Any:

@@ -18,6 +18,7 @@ from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.offload import offloaded
 from ipmkit.tensors.batches import over_batch
+from ipmkit.tensors.untraced import untraced
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,24 +31,19 @@ def loss(rule: str) -> Callable[[Function], Function]:
         defaults = {name: each.default for name, each in signature.parameters.items()}
         first, second = list(defaults)[:2]
 
-        def with_keywords(*args: Any, **options: Any) -> Any:
-            # Binding is slow beside a small batch, and the usual call can do without.
-            usual = len(args) == 2 and first not in options and second not in options
-            given = (
-                {first: args[0], second: args[1], **options}
-                if usual
-                else signature.bind(*args, **options).arguments
-            )
-            arguments = defaults | given
-            if arguments.pop("batched"):
-                return over_batch(call, arguments)
-            return _with_torch("evaluation").evaluate(function, rule, arguments)
-
+        @untraced
         @wraps(function)
         def call(*args: Any, **options: Any) -> Any:
             if not (_involves_torch(args, options) or options.get("batched")):
                 return function(*args, **options)
-            return _untraced(with_keywords)(*args, **options)
+            # Binding is slow beside a small batch, and the usual call can do without.
+            if len(args) == 2 and first not in options and second not in options:
+                arguments = defaults | {first: args[0], second: args[1]} | options
+            else:
+                arguments = defaults | signature.bind(*args, **options).arguments
+            if arguments.pop("batched"):
+                return over_batch(call, arguments)
+            return _with_torch("evaluation").evaluate(function, rule, arguments)
 
         return cast(Function, call)
 
@@ -96,12 +92,6 @@ def _tensors_in(given: Any) -> list[Any]:
     if isinstance(given, list | tuple) and (len(given) <= 16 or is_tensor(given[0])):
         return [tensor for each in given for tensor in _tensors_in(each)]
     return []
-
-
-def _untraced(function: Callable[..., Any]) -> Any:
-    """Under ``torch.compile`` the call runs as it is, between two graphs."""
-    torch = sys.modules.get("torch")
-    return torch.compiler.disable(function) if torch and torch.compiler.is_compiling() else function
 
 
 @cache

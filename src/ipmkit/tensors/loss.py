@@ -7,6 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from ipmkit.tensors.untraced import untraced
+
+LARGEST_SINGLE = torch.finfo(torch.float32).max
+
 Gradients: TypeAlias = Iterable[tuple[Any, Any]]
 """Pairs of an input and a part of its gradient. Inputs that need none are passed over."""
 Figures: TypeAlias = Mapping[str, Callable[[], Gradients]]
@@ -43,13 +47,15 @@ class Loss:
     _dtype: torch.dtype
     _device: torch.device
 
+    @untraced
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         number = getattr(self.plain, name)
         if name not in self._figures:
             return number
-        tensor = torch.full((), number, dtype=self._dtype, device=self._device)
+        dtype = self._dtype if abs(number) < LARGEST_SINGLE else torch.float64
+        tensor = torch.full((), number, dtype=dtype, device=self._device)
         if self._inputs.trained and torch.is_grad_enabled():
             sources = self._inputs.trained.values()
             tensor = _Attach.apply((tensor, self._figures[name], self._inputs), *sources)
@@ -81,6 +87,7 @@ class _Attach(torch.autograd.Function):
         return value
 
     @staticmethod
+    @untraced
     def backward(ctx: Any, *factors: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise RuntimeError("ipmkit's losses have first derivatives only; drop create_graph")

@@ -1,0 +1,66 @@
+"""Compile the Triton kernels for an H100 with no GPU present, just as a real call would.
+
+Run it in a process of its own, without TRITON_INTERPRET: ``python -m tests.support.ahead_of_time``.
+"""
+
+import numpy as np
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+from ipmkit import Kernel
+from ipmkit.distances.bandwidth import resolve_kernel
+from ipmkit.engine.frame import Frame
+from ipmkit.kernels.distance import NEGATIVE_DISTANCE
+from ipmkit.measures.inputs import as_measures
+from ipmkit.tensors.devices import fused_tiles
+from ipmkit.tensors.devices.plain_tiles import Geometry
+from tests.support.formulas import RATIONAL_QUADRATIC
+
+SHARED_BYTES = 99 * 1024
+"""The least shared memory that a supported GPU gives one program."""
+
+
+class AbsentGPU:
+    """All that Triton asks of a driver before it has to load a kernel."""
+
+    def get_current_target(self):
+        return GPUTarget("cuda", 90, 32)
+
+    def get_current_device(self):
+        return 0
+
+    def get_current_stream(self, device):
+        return 0
+
+
+def compile_job(name, width, forces, bandwidth="median"):
+    """The kernels that one job launches."""
+    points = np.random.default_rng(0).normal(size=(4096, width)).astype(np.float32)
+    given = {"energy": NEGATIVE_DISTANCE, "with a parameter": RATIONAL_QUADRATIC}.get(name, name)
+    (term,) = resolve_kernel(given, bandwidth, as_measures(points[:9])).terms
+    frame, compiled = Frame.around(points), []
+    fused_tiles.launch = lambda kernel, grid, **args: compiled.append(
+        kernel.warmup(grid=grid, **args)
+    )
+    geometry = Geometry(term, frame, torch.from_numpy(points))
+    tiles = fused_tiles.FusedTiles(geometry, frame, np.ones(4096), np.array([0, 4096]))
+    tiles.run_sums(slice(0, 4096), upper=not forces, forces=forces)
+    return compiled
+
+
+def main():
+    jobs = [(name, 1, True) for name in Kernel.names() if name != "linear"]
+    jobs += [("with a parameter", 2, False, [1e3, 2e3]), ("gaussian", 64, False)]
+    jobs += [("energy", 70, True)]
+    for job in jobs:
+        kernels = compile_job(*job)
+        assert kernels, job
+        for kernel in kernels:
+            assert kernel.asm["cubin"] and kernel.metadata.shared <= SHARED_BYTES, job
+            assert ("wgmma" in kernel.asm["ptx"]) == (kernel.name == "by_products"), job
+
+
+triton.runtime.driver.set_active(AbsentGPU())
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Without PyTorch these tests are skipped. Without a GPU, Triton's interpreter stands in for one."""
+
+import os
+import warnings
+
+import numpy as np
+import pytest
+
+try:
+    import torch
+except ImportError:
+    collect_ignore_glob = ["test_*.py"]
+else:
+    if not torch.cuda.is_available():
+        os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
+
+
+@pytest.fixture(params=["interpreter", "cuda"])
+def device(request, monkeypatch):
+    """A device whose float32 sums go through the Triton kernels. Its launches are recorded."""
+    pytest.importorskip("triton")
+    if (request.param == "cuda") != torch.cuda.is_available():
+        pytest.skip("needs a CUDA device" if request.param == "cuda" else "runs on the GPU itself")
+    from ipmkit.tensors.devices import choice, fused_tiles, pool
+
+    # Small inputs then take the routes of large ones: products, several runs and several blocks.
+    monkeypatch.setattr(fused_tiles, "FEW_CELLS", 0)
+    monkeypatch.setattr(pool, "RUN_COLUMNS", 100)
+    monkeypatch.setattr(pool, "CELLS_PER_BLOCK", 1)
+    if request.param == "cuda":
+        yield "cuda"
+        return
+    monkeypatch.setattr(choice, "is_accelerator", lambda device: True)
+    monkeypatch.setattr(pool, "runs_triton", lambda device: True)
+    # The interpreter does in NumPy what a GPU does silently.
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN slice")
+        yield "cpu"
+
+
+@pytest.fixture
+def launches(device, monkeypatch):
+    """The names of the Triton kernels that have run."""
+    from ipmkit.tensors.devices import fused_tiles
+
+    names, launch = [], fused_tiles.launch
+
+    def record(kernel, grid, **arguments):
+        names.append(kernel.fn.__name__)
+        launch(kernel, grid, **arguments)
+
+    monkeypatch.setattr(fused_tiles, "launch", record)
+    return names

@@ -1,0 +1,179 @@
+"""Every loss against finite differences, and the fused pass against dense autograd."""
+
+from functools import partial
+
+import pytest
+import torch
+from torch.autograd import gradcheck
+
+import ipmkit
+from ipmkit import Discrete, Kernel
+from tests.support.autograd import (
+    HARD_SHAPES,
+    ORACLES,
+    assert_near,
+    dense_squared,
+    hard_pair,
+    kernel_distance,
+    our_squared,
+    rows,
+    trained,
+)
+from tests.support.dense import KERNELS
+
+TRANSPORT = {
+    "wasserstein": ipmkit.wasserstein,
+    "manhattan": partial(ipmkit.wasserstein, metric="manhattan"),
+    "chebyshev": partial(ipmkit.wasserstein, metric="chebyshev"),
+    "angular": partial(ipmkit.wasserstein, metric="angular"),
+    "dudley": ipmkit.dudley,
+    "dudley, max": partial(ipmkit.dudley, norm="max", scale=0.7),
+    "dudley at a height": partial(ipmkit.dudley, height=0.4),
+    "sliced": partial(ipmkit.sliced_wasserstein, directions=5, rng=0),
+}
+
+
+def weighted(width, seed=0):
+    x, y, w, v = (
+        rows(*shape, seed=seed + k) for k, shape in enumerate([(4, width), (3, width), (4,), (3,)])
+    )
+    return trained(x, y, w.exp(), v.exp())
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("name", ORACLES)
+def test_kernel_figures_in_points_weights_and_bandwidth(name, width):
+    def figures(x, y, w, v, bandwidth):
+        result = kernel_distance(name, Discrete(x, w), Discrete(y, v), bandwidth)
+        return result.value, result.squared, result.squared_unbiased
+
+    assert gradcheck(figures, (*weighted(width), *trained(torch.tensor(1.3).double())))
+
+
+def test_bandwidths_for_each_column_and_each_term():
+    x, y = rows(5, 2), rows(4, 2, seed=1)
+
+    def loss(own, columns):
+        kernel = Kernel("gaussian", own) + 2 * Kernel("matern32") + Kernel("laplacian", 0.5)
+        return ipmkit.mmd(x.numpy(), y, kernel, columns).value
+
+    assert gradcheck(loss, trained(torch.tensor(0.8).double(), torch.tensor([1.0, 2.0]).double()))
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("name", TRANSPORT)
+def test_transport_in_points_and_weights(name, width):
+    for seed in (0, 10, 20):
+        assert gradcheck(
+            lambda x, y, w, v: TRANSPORT[name](Discrete(x, w), Discrete(y, v)).value,
+            weighted(width, seed),
+        )
+
+
+@pytest.mark.parametrize("name", TRANSPORT)
+def test_transport_between_samples_of_one_size(name):
+    inputs = trained(rows(5, 2), rows(5, 2, seed=1))
+    assert gradcheck(lambda x, y: TRANSPORT[name](x, y).value, inputs)
+
+
+def test_sliced_in_its_directions():
+    x, y = rows(5, 3), rows(4, 3, seed=1)
+    assert gradcheck(
+        lambda d: ipmkit.sliced_wasserstein(x, y, d).value, trained(rows(2, 3, seed=2))
+    )
+
+
+@pytest.mark.parametrize("unbiased", [False, True])
+@pytest.mark.parametrize("kernel", ["gaussian", "linear", "sum", "own formula"])
+@pytest.mark.parametrize("function", [ipmkit.hsic, ipmkit.cka])
+def test_dependence(function, kernel, unbiased):
+    def loss(x, y, b, c):
+        return function(x, y, kernel=KERNELS[kernel], bandwidth=(b, c), unbiased=unbiased).value
+
+    bandwidths = torch.tensor(1.5).double(), torch.tensor([1.0, 2.0]).double()
+    inputs = trained(rows(6), rows(6, 2, seed=1), *bandwidths)
+    assert gradcheck(loss, inputs, fast_mode=True, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype, rtol", [(torch.float32, 1e-5), (torch.float64, 1e-10)])
+@pytest.mark.parametrize(
+    "kernel, shape", [("gaussian", (600, 9)), ("linear", (600, 9)), ("linear", (9, 40))]
+)
+def test_cka_over_several_tiles_or_wide_rows(kernel, shape, dtype, rtol):
+    first = rows(*shape, dtype=dtype) + 5
+    inputs = trained(first, first.sin() + rows(*shape, seed=1, dtype=dtype))
+    ours = ipmkit.cka(*inputs, kernel, unbiased=False, bandwidth=3.0).value
+    exact = trained(*(each.double() for each in inputs))
+    grams = [
+        z @ z.T if kernel == "linear" else (-(torch.cdist(z, z) ** 2) / 18).exp() for z in exact
+    ]
+    a, b = (k - k.mean(0) - k.mean(1, keepdim=True) + k.mean() for k in grams)
+    theirs = (a * b).sum() / a.norm() / b.norm()
+    assert_near(torch.autograd.grad(ours, inputs), torch.autograd.grad(theirs, exact), rtol)
+
+
+@pytest.mark.parametrize("counts", [(70, 33), (530, 301)])
+@pytest.mark.parametrize("name", ["gaussian", "energy", "sum", "own formula"])
+def test_against_dense_autograd(name, counts):
+    x, y = rows(counts[0], 9), rows(counts[1], 9, seed=1) + 0.2
+    assert_near(our_squared(name, x, y, 2.5), dense_squared(name, x, y, 2.5), 1e-11)
+
+
+@pytest.mark.parametrize("name", ORACLES)
+def test_single_precision(name):
+    x, y = hard_pair("plain", 70, (400, 131))
+    assert_near(our_squared(name, x, y, 9.0), dense_squared(name, x, y, 9.0), 1e-5)
+
+
+@pytest.mark.parametrize("width", [2, 70])
+@pytest.mark.parametrize("shape", HARD_SHAPES)
+@pytest.mark.parametrize("name", ["gaussian", "laplacian", "energy"])
+def test_hard_single_precision(name, shape, width):
+    x, y = hard_pair(shape, width)
+    assert_near(our_squared(name, x, y, width**0.5), dense_squared(name, x, y, width**0.5), 1e-5)
+
+
+@pytest.mark.parametrize("bandwidth", [0.2, 1e4])
+def test_extreme_bandwidths(bandwidth):
+    x, y = hard_pair("plain", 8)
+    ours, theirs = (f("gaussian", x, y, bandwidth) for f in (our_squared, dense_squared))
+    assert_near(ours, theirs, 1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("loss", [ipmkit.mmd, ipmkit.energy, *TRANSPORT.values()])
+def test_equal_samples_have_value_and_gradient_zero(loss, width):
+    x, y = trained(*[rows(3, width).repeat(2, 1)] * 2)
+    value = loss(x, y).value
+    value.backward()
+    assert value == 0 and not x.grad.any() and not y.grad.any()
+
+
+@pytest.mark.parametrize(
+    "loss", [partial(ipmkit.mmd, bandwidth=1.0), ipmkit.energy, ipmkit.wasserstein]
+)
+def test_a_weight_of_zero_has_a_gradient(loss):
+    x, y, w = rows(4, 2), rows(3, 2, seed=1), torch.tensor([1.0, 0.0, 2.0, 1.5]).double()
+    x, w = trained(x, w)
+    value = loss(Discrete(x, w), y).value
+    value.backward()
+    nudged = loss(Discrete(x, w.detach() + 1e-7 * torch.eye(4)[1]), y).value
+    assert w.grad[1].item() == pytest.approx((nudged - value).item() / 1e-7, rel=1e-4)
+    assert not x.grad[1].any() and x.grad[0].any()
+
+
+def test_repeated_rows_that_the_engine_merges():
+    x, y = rows(3, 2).repeat(700, 1), rows(5, 2, seed=1)
+    assert_near(our_squared("laplacian", x, y, 1.0), dense_squared("laplacian", x, y, 1.0), 1e-11)
+
+
+def test_one_tensor_on_both_sides():
+    assert gradcheck(lambda x: ipmkit.hsic(x, x, 1.0).value, trained(rows(5, 2)))
+
+
+def test_the_default_bandwidth_is_a_constant():
+    x, y = rows(9, 2), rows(8, 2, seed=1)
+    bandwidth = ipmkit.mmd(x, y).bandwidth
+    assert_near(
+        our_squared("gaussian", x, y, "median"), dense_squared("gaussian", x, y, bandwidth), 1e-11
+    )
