@@ -13,7 +13,7 @@ from ipmkit.engine.frame import Frame
 from ipmkit.engine.sums import bin_sums, row_sums
 from ipmkit.inference.pvalues import with_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial
-from ipmkit.inference.swaps.design import Swaps
+from ipmkit.inference.swaps.design import MAX_UNITS, Swaps
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.stream import Stream
@@ -38,7 +38,9 @@ def kernel_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
         distance = partial(by_name(name), x, y, threads=trial.threads)
     for unknown in options:
         raise TypeError(f"{name} has no option {unknown!r}")
-    swaps = trial.design(len(x), len(y))
+    # A resample costs the square of the units, which among few rows would outweigh the kernel.
+    units = MAX_UNITS if len(x) + len(y) > 4 * FEW_ROWS else MAX_UNITS // 2
+    swaps = trial.design(len(x), len(y), max_units=units)
     lone = len(swaps.sizes) > MOST_UNITS and min(len(x), len(y)) == 1
     squares, noise = (_lone_row if lone else _by_units)(
         kernel, [x.points, y.points], swaps, trial.threads

@@ -16,8 +16,8 @@ class Trial:
 
     x: Distribution
     y: Distribution
-    design: Callable[[int, int], Swaps]
-    """Makes the swaps for two sample sizes."""
+    design: Callable[..., Swaps]
+    """Makes the swaps for two sample sizes and, optionally, ``max_units``."""
     paired: bool
     rng: np.random.Generator
     threads: int | None

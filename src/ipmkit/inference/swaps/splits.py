@@ -5,10 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
+from ipmkit.engine.plan import cuts
 from ipmkit.inference.swaps.units import Units, side_counts
 from ipmkit.runtime.types import Booleans, Integers
 
 COUNTLESS = 2**62
+KEYS_PER_DRAW = 2**15
 
 
 def count_splits(counts: Integers) -> int:
@@ -49,5 +51,13 @@ def draw_splits(units: Units, n_resamples: int, rng: np.random.Generator) -> Boo
             lone = rng.integers(width, size=(len(members), 1, n_resamples), dtype=np.int16)
             on_x[members, 1:] = (lone == np.arange(width, dtype=np.int16)[:, None]) == (from_x == 1)
         else:
-            on_x[members, 1:] = rng.permuted(on_x[members, 1:], axis=1)
+            for part in cuts(1 + n_resamples, max(1, KEYS_PER_DRAW // members.size), start=1):
+                shape = len(members), part.stop - part.start, width
+                on_x[members, part] = _subsets(shape, from_x, rng).swapaxes(1, 2)
     return on_x
+
+
+def _subsets(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> Booleans:
+    """Marks the ``size`` least of random keys along the last axis, which beats a shuffle."""
+    keys = rng.random(shape)
+    return keys < np.partition(keys, size)[..., size, None]
