@@ -54,8 +54,8 @@ def ours(x, y, bandwidth):
 PEERS = {
     "KeOps": three_means(by_keops),
     "torch.compile": three_means(by_compiled_blocks),
-    "PyTorch by cdist": lambda x, y, b: plain_mmd(squared_by_cdist, [b])(x, y),
-    "PyTorch by product": lambda x, y, b: plain_mmd(squared_by_product, [b])(x, y),
+    "PyTorch by cdist": lambda x, y, bandwidth: plain_mmd(squared_by_cdist, [bandwidth])(x, y),
+    "PyTorch by product": lambda x, y, bandwidth: plain_mmd(squared_by_product, [bandwidth])(x, y),
 }
 
 

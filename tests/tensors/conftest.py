@@ -1,4 +1,4 @@
-"""Without PyTorch these tests are skipped. Without a GPU, Triton's interpreter stands in for one."""
+"""These tests need PyTorch. Without a GPU, Triton's interpreter stands in for one."""
 
 import os
 import warnings

@@ -174,6 +174,19 @@ def test_device_keyword(figure, device):
     assert figure(x, y, device=device) == pytest.approx(figure(x, y), rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    "shape, width", [("plain", 1), ("outliers", 5), ("far from the origin", 40)]
+)
+def test_the_default_test(shape, width, device, monkeypatch):
+    x, y = hard_pair(shape, width)
+    expected = ipmkit.two_sample_test(x.numpy(), y.numpy(), rng=0)
+    with monkeypatch.context() as patch:
+        patch.setattr("ipmkit.inference.adaptive.unit_sums.block_sums", None)  # the host's pass
+        found = ipmkit.two_sample_test(x.to(device), y.to(device), rng=0)
+    assert found.null_distribution == pytest.approx(expected.null_distribution, abs=2e-3)
+    assert (found.view, found.columns) == (expected.view, expected.columns)
+
+
 def test_dependence_as_a_loss(device):
     inputs = trained(rows(9, 2).to(device), rows(9, 3, seed=1).to(device))
     assert torch.autograd.gradcheck(
@@ -198,6 +211,7 @@ def test_no_tensor_is_made_on_the_default_device(device):
     try:
         found = [our_squared("sum", a, b, 3.0) for a, b in ((x, y), (x.double(), y.double()))]
         ipmkit.cka(*trained(x, y), "gaussian").value.backward()
+        ipmkit.two_sample_test(x, y, rng=0)
     finally:
         torch.set_default_device(None)
     for one, other in zip(found, expected, strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 from ipmkit.inference.adaptive.family import Family, Total, View
 from ipmkit.inference.adaptive.priors import PRIORS
 from ipmkit.inference.adaptive.rows import Rows
+from ipmkit.measures.tensors import kth_least
 from ipmkit.runtime.types import Floats
 
 NEIGHBOUR = 4
@@ -23,7 +24,7 @@ class FarRows(Family):
     rungs: Floats
 
     def features(self, rows: Rows) -> Floats:
-        return (_remoteness(rows)[:, None] > self.rungs).astype(np.float32)
+        return rows.as_features(_remoteness(rows)[:, None] > self.rungs)
 
     def views(self, totals: Floats) -> list[View]:
         """Rows beyond a stretch of empty rungs are a set apart, and worth a closer look."""
@@ -51,4 +52,4 @@ def far_families(pilot: Rows) -> list[Family]:
 
 
 def _remoteness(rows: Rows) -> Floats:
-    return np.partition(rows.to_landmarks, NEIGHBOUR - 1, axis=1)[:, NEIGHBOUR - 1]
+    return rows.as_features(kth_least(rows.to_landmarks, NEIGHBOUR))

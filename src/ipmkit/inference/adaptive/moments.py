@@ -52,7 +52,7 @@ class Spreads(Means):
 
 class OverallSpread(Means):
     def features(self, rows: Rows) -> Floats:
-        return np.asarray(np.einsum("ij,ij->i", rows.bounded, rows.bounded)[:, None])
+        return rows.as_features(rows.xp.einsum("ij,ij->i", rows.bounded, rows.bounded)[:, None])
 
     def views(self, totals: Floats) -> list[View]:
         return [View("spread", PRIORS["overall spread"], np.ones(1))]
@@ -71,7 +71,8 @@ class Products(Family):
     middle: Floats
 
     def features(self, rows: Rows) -> Floats:
-        columns = np.subtract(rows.bounded.T, self.middle[:, None], order="C")
+        columns = rows.bounded.T.flatten().reshape(self.dimension, -1)  # each in one piece
+        columns = columns - self.middle[:, None]
         products: Floats = columns[self.first]
         products *= columns[self.second]
         return products.T

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.tensors import namespace_of
 from ipmkit.runtime.types import Floats
 
 LANDMARKS = 128
@@ -43,25 +44,39 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A block of rows on a chart. Each reading is worked out once."""
+    """A block of rows on a chart. Each reading is worked out once.
+
+    On a device, the points and the chart hold tensors, so readings and features go through `xp`.
+    """
 
     chart: Chart
     points: Floats
 
     @cached_property
+    def xp(self) -> Any:
+        return namespace_of(self.points)
+
+    def as_features(self, values: Any) -> Floats:
+        """In float32, or on a device in the chart's precision, which TF32 cannot touch."""
+        dtype = np.float32 if self.xp is np else self.chart.precision
+        cast: Floats = self.xp.asarray(values, dtype=dtype, device=values.device)
+        return cast
+
+    @cached_property
     def scaled(self) -> Floats:
         with np.errstate(over="ignore"):
-            scaled = np.subtract(self.points, self.chart.centre)
+            scaled = self.points - self.chart.centre
             scaled /= self.chart.scale
-            scaled = scaled.astype(self.chart.precision, copy=False)
-        return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+            scaled = self.xp.asarray(scaled, dtype=self.chart.precision, device=scaled.device)
+        self.xp.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
+        return scaled
 
     @cached_property
     def bounded(self) -> Floats:
         """The scaled rows with long ones pulled in, so that heavy tails drown nothing."""
-        rows = self.scaled.clip(-TYPICAL, TYPICAL).astype(np.float32, copy=False)
-        length = np.einsum("ij,ij->i", rows, rows)
-        rows *= (1 / np.sqrt(1 + length / (rows.shape[1] + 8)))[:, None]
+        rows = self.as_features(self.scaled.clip(-TYPICAL, TYPICAL))
+        length = self.xp.einsum("ij,ij->i", rows, rows)
+        rows *= (1 / self.xp.sqrt(1 + length / (rows.shape[1] + 8)))[:, None]
         return rows
 
     @cached_property
@@ -73,10 +88,10 @@ class Rows:
     def to_landmarks(self) -> Floats:
         """Squared distances. Rounding may leave the least of them a little below zero."""
         across, norms = self.chart._lifted
-        squared = np.dot(self.scaled, across)
+        squared = self.scaled @ across
         squared += norms
-        squared += np.einsum("ij,ij->i", self.scaled, self.scaled)[:, None]
-        return np.asarray(squared, np.float32)
+        squared += self.xp.einsum("ij,ij->i", self.scaled, self.scaled)[:, None]
+        return self.as_features(squared)
 
 
 def _centre_and_scale(pilot: Floats) -> tuple[Floats, Floats]:

@@ -7,10 +7,12 @@ import numpy as np
 from ipmkit.engine.distinct import pooled_rows
 from ipmkit.inference.adaptive.calibration import calibrate
 from ipmkit.inference.adaptive.finding import Finding
-from ipmkit.inference.adaptive.plan import make_plan, pilot_size
+from ipmkit.inference.adaptive.plan import Plan, make_plan, pilot_size
 from ipmkit.inference.adaptive.unit_sums import unit_sums
 from ipmkit.inference.swaps.design import Swaps
 from ipmkit.measures.sample import Sample
+from ipmkit.runtime.offload import replaceable
+from ipmkit.runtime.types import Floats
 
 
 def search(
@@ -24,5 +26,11 @@ def search(
     picks = rng.choice(count, pilot_size(count, x.space.dimension), replace=False)
     plan = make_plan(pooled_rows(samples, picks if everyone else swaps.moving_rows(picks)))
     sum_units = partial(unit_sums, samples=samples, swaps=swaps, threads=threads)
-    calibration = calibrate(plan, sum_units(plan.features), swaps, threads)
+    calibration = calibrate(plan, plan_sums(plan, samples, swaps, threads), swaps, threads)
     return Finding(calibration, swaps, plan.chart, x.space, sum_units)
+
+
+@replaceable
+def plan_sums(plan: Plan, samples: list[Floats], swaps: Swaps, threads: int | None) -> Floats:
+    """The pass over all the rows, which a device takes over."""
+    return unit_sums(plan.features, samples, swaps, threads)

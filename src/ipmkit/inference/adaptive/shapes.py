@@ -7,6 +7,7 @@ import numpy as np
 from ipmkit.inference.adaptive.family import Family, Total, View, covariance_of, principal_axes
 from ipmkit.inference.adaptive.priors import PRIORS
 from ipmkit.inference.adaptive.rows import Rows
+from ipmkit.measures.tensors import namespace_of
 from ipmkit.runtime.types import Floats
 
 NEIGHBOURHOODS = (0.5, 0.2, 0.07, 0.025)
@@ -108,6 +109,7 @@ def _relief(pilot: Rows, features: Floats, squared_bandwidth: float) -> Floats:
 
 
 def _gaussian(squared: Floats, squared_bandwidth: float) -> Floats:
-    exponent = squared * np.float32(-0.5 / squared_bandwidth)
+    xp, exponent = namespace_of(squared), squared * (-0.5 / float(squared_bandwidth))
     # The floor keeps exp, and products of its results, clear of slow subnormal numbers.
-    return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)
+    xp.exp(xp.clip(exponent, -30, 0, out=exponent), out=exponent)
+    return exponent

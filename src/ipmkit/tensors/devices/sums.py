@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.offload import Substitutes, offloaded
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tensors.devices.features import plan_sums
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.plain_tiles import Geometry
 from ipmkit.tensors.devices.pool import RUN_COLUMNS, Pool, in_full_precision, indicator, pooled
@@ -27,7 +29,9 @@ class DeviceSums:
     device: torch.device
 
     def substitutes(self) -> Substitutes:
-        return {name: getattr(self, name) for name in NAMES}
+        return {name: getattr(self, name) for name in NAMES} | {
+            "plan_sums": partial(plan_sums, self.device)
+        }
 
     def pair_sums(
         self,
