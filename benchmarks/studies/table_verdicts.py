@@ -40,8 +40,8 @@ def replaced(column, value, share, table, rng):
     return table.assign(**{column: table[column].mask(rng.random(len(table)) < share, value)})
 
 
-def far_batch(table, rng):
-    table.loc[rng.choice(len(table), 20, replace=False), "mass"] += 8 * 800
+def far_batch(rows, table, rng):
+    table.loc[rng.choice(len(table), rows, replace=False), "mass"] += 8 * 800
     return table
 
 
@@ -113,9 +113,9 @@ SCENARIOS = {
         partial(planted, lambda t, rng: t.assign(b=rng.permutation(t.b))),
         "a b",
     ),
-    "20 far rows in 10,000": (partial(planted, far_batch, rows=10_000), "mass"),
-    "20 rows against the grain in 10,000": (
-        partial(planted, against_the_grain, rows=10_000),
+    "8 far rows in 2,000": (partial(planted, partial(far_batch, 8), rows=2000), "mass"),
+    "20 rows against the grain in 5,000": (
+        partial(planted, against_the_grain, rows=5000),
         "a b",
     ),
 }

@@ -208,3 +208,11 @@ def test_a_number_that_no_longer_follows_a_category_names_both(seed):
 def test_a_shifted_column_stands_before_the_one_it_correlates_with():
     reference, current = pair(500)
     assert ipmkit.compare(reference, current.eval("a = a + 0.5")).columns[0].name == "a"
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_eight_far_rows_are_enough_in_a_wide_table(sign):
+    reference, current = pair(1500)
+    current.loc[:7, "mass"] += sign * 10_000
+    result = ipmkit.compare(reference, current, min_effect=1)
+    assert (result.changed, result.columns[0].name, result["mass"].new_rows) == (True, "mass", 8)

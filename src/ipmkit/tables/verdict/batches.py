@@ -10,6 +10,8 @@ LARGEST_SHARE = 0.25
 """More than this share of the current rows is no small batch, and is judged by its effect."""
 MARGIN = 0.5
 """The clear space around a batch, in the reference's standard deviations."""
+FAR = 3
+"""Beyond so many margins, fewer rows make a batch."""
 NEIGHBOURS = 3
 CHANCE = 0.005
 
@@ -32,7 +34,7 @@ def new_ranges(reference: Floats, current: Floats) -> Floats:
     """Rows of (low, high): runs of current values far from any reference value. Both are sorted.
 
     The tail of a shifted distribution also runs past the reference's values, but it thins out as
-    it goes. So most of a run must lie beyond the margin.
+    it goes. So more must lie beyond the margin than within it, to either side of their end.
     """
     if len(reference) == 0 or len(current) == 0:
         return np.empty((0, 2))
@@ -44,15 +46,19 @@ def new_ranges(reference: Floats, current: Floats) -> Floats:
     wide = np.flatnonzero(np.diff(reference) > 2 * margin)
     lower, upper = np.append(wide, len(reference) - 1), np.append(0, wide + 1)
     below, above = np.append(-np.inf, reference[lower]), np.append(reference[upper], np.inf)
-    inside = current.searchsorted(above) - current.searchsorted(below, "right")
     # Where the reference's own values are sparse, as in a heavy tail, the margin is wider.
     after = np.maximum(margin, below[1:] - reference.take(lower - NEIGHBOURS, mode="clip"))
     before = np.maximum(margin, reference.take(upper + NEIGHBOURS, mode="clip") - above[:-1])
-    first = current.searchsorted(below + np.append(0, after), "right")
-    clear = current.searchsorted(above - np.append(before, 0)) - first
+    margins = np.array([[-1], [1], [FAR]])
+    lows, highs = below + margins * np.append(0, after), above - margins * np.append(before, 0)
+    first = current.searchsorted(lows[1], "right")
+    near, clear, far = current.searchsorted(highs) - current.searchsorted(lows, "right")
+    usual = reference.searchsorted(highs[0]) - reference.searchsorted(lows[0], "right")
+    surplus = near - usual * len(current) / len(reference)
     enough = smallest_batch((len(reference), len(current)), len(below))
-    found = (clear >= enough) & (3 * clear >= 2 * inside)
-    if not is_small(inside[found].sum(), len(current)):
+    found = (clear >= enough) & (2 * clear >= surplus)
+    found |= (far >= max(3, 0.6 * enough)) & (3 * far >= 2 * clear)
+    if not is_small(clear[found].sum(), len(current)):
         found[:] = False
     return np.column_stack((current[first[found]], current[(first + clear - 1)[found]]))
 

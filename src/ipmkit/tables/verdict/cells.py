@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.tables.verdict.islands import island_cuts
 
 MOST_QUANTILES = 32
 SMALLEST_TAIL = 5
@@ -24,6 +25,8 @@ class Cells:
     totals: Integers
     scores: Floats | None = None
     """For ordered cells, the normal score of each but the last."""
+    islands: tuple[slice, ...] = ()
+    """Runs of cells at either end that hold a few values far from all the rest."""
 
     def counts(self, unit: Integers, units: int) -> Floats:
         """Rows by unit and cell. Rows whose unit is ``units`` are left out."""
@@ -65,13 +68,19 @@ def number_cells(values: Floats, knots: Floats, running: Integers) -> Cells:
     ends = running.searchsorted(ranks)
     # A value that many rows share gets a cell of its own, from a cut on either side.
     tied = ends[np.diff(running, prepend=0)[ends] > SMALLEST_TAIL] if present else ends
-    cuts = np.concatenate((ends, tied - 1, _widest_gaps(knots, running)))
+    low, high = island_cuts(knots, running)
+    shores = np.array([each for each in (low, high) if each is not None], int)
+    cuts = np.concatenate((ends, tied - 1, shores, _widest_gaps(knots, running)))
     cuts = np.unique(cuts[(cuts >= 0) & (cuts < len(knots) - 1)])
     # NaN sorts after infinity, so missing values land in the last cell.
     codes = np.append(knots[cuts], np.inf).searchsorted(values).astype(np.uint8)
     totals = np.diff([0, *running[cuts], present, len(values)])
     middles = (totals[:-1].cumsum() - totals[:-1] / 2) / present if present else [0.5]
-    return Cells(codes, totals, np.array([NormalDist().inv_cdf(each) for each in middles]))
+    scores = np.array([NormalDist().inv_cdf(each) for each in middles])
+    beyond = cuts.searchsorted(shores) + 1
+    islands = [slice(0, each) for each in beyond[:1] if low is not None]
+    islands += [slice(each, -1) for each in beyond[-1:] if high is not None]
+    return Cells(codes, totals, scores, tuple(islands))
 
 
 def _widest_gaps(knots: Floats, running: Integers) -> Integers:

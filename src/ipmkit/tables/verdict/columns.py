@@ -12,7 +12,7 @@ from ipmkit.tables.verdict.findings import ColumnFinding
 from ipmkit.tables.verdict.labels import measure_labels, share_effect
 from ipmkit.tables.verdict.measured import Measured
 from ipmkit.tables.verdict.numbers import measure_numbers
-from ipmkit.tables.verdict.scores import missing_scores, value_scores
+from ipmkit.tables.verdict.scores import island_scores, missing_scores, value_scores
 from ipmkit.tables.verdict.settings import Settings
 from ipmkit.tables.verdict.vectors import examine_vectors, measure_vectors
 from ipmkit.tables.verdict.wording import percent
@@ -59,6 +59,7 @@ def examine(
         measured, scores = examine_vectors(column, measured, paired.sizes[0], design, most, rng)
     else:
         scores = value_scores(counts[:, :-1], cells.scores, design.swaps)
+        scores = np.maximum(scores, island_scores(counts, cells.islands, design.swaps))
     both = np.array([scores, missing_scores(counts, design.swaps)], np.float32)
     return Examined(column, measured, _missing_shares(column, paired), both)
 

@@ -14,6 +14,7 @@ from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.tables.verdict.cells import Cells
 from ipmkit.tables.verdict.isolation import Points
 from ipmkit.tables.verdict.schemes import Scheme
+from ipmkit.tables.verdict.scores import island_scores, tail_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,12 @@ class Design:
 
     def counts(self, cells: Cells) -> Floats:
         return cells.counts(self.unit, len(self.swaps.sizes))
+
+    def isolation_scores(self, cells: Cells) -> Floats:
+        """For each split, how far the most isolated rows are the current table's."""
+        counts = self.counts(cells)
+        tails = tail_scores(counts[:, :-1], self.swaps)
+        return np.maximum(tails, island_scores(counts, cells.islands, self.swaps))
 
     def search(
         self,

@@ -16,7 +16,7 @@ from ipmkit.tables.verdict.findings import JointFinding
 from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
 from ipmkit.tables.verdict.links import Link, changed_link
 from ipmkit.tables.verdict.numbers import thinned
-from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores, tail_scores
+from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores
 from ipmkit.tables.verdict.settings import Settings
 from ipmkit.tables.verdict.wording import listed
 
@@ -63,7 +63,7 @@ class Joint:
             return scores
         everyone = np.ones(sum(self.sizes), bool)
         cells = isolation_cells(self.features.whitened(len(everyone), rng), everyone, rng, threads)
-        return np.maximum(scores, tail_scores(design.counts(cells)[:, :-1], design.swaps))
+        return np.maximum(scores, design.isolation_scores(cells))
 
     def new_rows(self, rng: np.random.Generator, threads: int | None) -> Integers:
         if len(self.features.numeric) < 2:

@@ -11,6 +11,7 @@ from ipmkit.runtime.types import Booleans, Floats
 
 TIE = 1e-3
 """Normal scores this close are equal: they come from sums in single precision."""
+HEAD_START = 0.7
 
 
 def value_scores(counts: Floats, cell_scores: Floats | None, splits: Splits) -> Floats:
@@ -41,6 +42,23 @@ def tail_scores(counts: Floats, splits: Splits) -> Floats:
         return np.asarray((_deviance(seen, expected) * (seen[1] > expected[1])).max(axis=0))
 
     return normal_scores(splits.evaluate(largest_excess, threads=1))
+
+
+def island_scores(counts: Floats, islands: tuple[slice, ...], splits: Splits) -> Floats:
+    """An excess of current rows on an island, with a head start.
+
+    Ten rows cannot give a tiny p-value, however far off they lie. Islands are rare unless
+    something changed, so favouring them costs the other tests little.
+    """
+    scores = np.full(splits.on_x.shape[1], -np.inf)
+    for island in islands:
+        inside = counts[:, island].sum(axis=1)
+        pair = np.column_stack((inside, counts[:, :-1].sum(axis=1) - inside))
+        seen, expected = _seen_and_expected(pair, splits.chance, splits.on_x)
+        root = np.sqrt(2 * _deviance(seen, expected)[0].clip(0)) * np.sign(seen - expected)[1, 0]
+        # An island within one group or block is no more than one row.
+        scores = np.maximum(scores, root / max(root.std(), 1) + HEAD_START)
+    return scores
 
 
 def joint_scores(finding: Finding) -> Floats:

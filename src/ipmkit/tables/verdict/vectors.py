@@ -14,7 +14,7 @@ from ipmkit.tables.verdict.findings import LinePicture
 from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
 from ipmkit.tables.verdict.measured import Measured
 from ipmkit.tables.verdict.numbers import thinned
-from ipmkit.tables.verdict.scores import joint_scores, tail_scores
+from ipmkit.tables.verdict.scores import joint_scores
 
 AXES = 3
 PILOT_ROWS = 400
@@ -66,7 +66,7 @@ def examine_vectors(
     def points(rows: Integers) -> Floats:
         return np.asarray((column.values[rows] - sample[0]) / unit)
 
-    isolated = design.counts(isolation_cells(points, present, rng, None))[:, :-1]
+    isolated = design.isolation_scores(isolation_cells(points, present, rng, None))
     examined = replace(
         measured,
         effect=finding.effect(),
@@ -76,7 +76,7 @@ def examine_vectors(
         new_values="vectors far from any in the reference",
         row_scores=partial(_row_scores, column, finding),
     )
-    return examined, np.maximum(joint_scores(finding), tail_scores(isolated, design.swaps))
+    return examined, np.maximum(joint_scores(finding), isolated)
 
 
 def _rescaled(values: Floats) -> Floats:
