@@ -19,8 +19,8 @@ from ipmkit.transport.screen import Screen
 from ipmkit.transport.simplex import ROUNDING
 from ipmkit.transport.solver import Potentials, Problem, Solution
 
-MOST_POINTS = 250_000
-MOST_PAIRS = 4 * 10**9
+MOST_POINTS = 500_000
+MOST_PAIRS = 50_000**2
 MOST_PRODUCTS = 10**12
 """Pairs times dimensions. A tenth of it applies to metrics that no matrix product gives."""
 
@@ -89,7 +89,8 @@ class CloudTransport(CappedTransport):
             judge = self.judge(cap if scale is None else solution.potentials.cap)
             earned = judge.sign * float(supply @ judge.score(x) - demand @ judge.score(y))
             value = min(max(problem.bounds(solution._replace(earned=earned))[0], lower), upper)
-        self._margins = min(lower / value, 1.0), upper / value * (1 + ROUNDING)
+        if value:
+            self._margins = min(lower / value, 1.0), upper / value * (1 + ROUNDING)
         return value / whole
 
     def judge(self, cap: float) -> Cones:
@@ -113,7 +114,7 @@ class CloudTransport(CappedTransport):
 def _refuse_too_large(n: int, m: int, dimension: int, metric: Metric) -> None:
     products = MOST_PRODUCTS if metric.by_products else MOST_PRODUCTS // 10
     most_pairs = min(MOST_PAIRS, products // dimension)
-    if n * m > most_pairs or (n + m > MOST_POINTS and min(n, m) > 1):
+    if n * m > most_pairs or n + m > MOST_POINTS:
         raise ValueError(
             f"exact transport between {n:,} and {m:,} distinct points is too large: in dimension "
             f"{dimension} the limit is {most_pairs:,} pairs and {MOST_POINTS:,} points; "

@@ -46,6 +46,13 @@ class Cloud(NamedTuple):
         masses = np.bincount(self.stops // stride, self.masses)[stops // stride]
         return Cloud(self.points[:count], masses, stops, stride)
 
+    def members(self, coarse: "Cloud", rows: Integers) -> Integers:
+        """For each of those rows of a coarser cloud, the rows here that it stands for."""
+        firsts = coarse.stops[rows, None] // self.stride
+        places = np.minimum(firsts + np.arange(coarse.stride // self.stride), len(self.stops) - 1)
+        members: Integers = self.stops.argsort()[places]
+        return members
+
 
 @lru_cache(16)
 def _coarsest_first(count: int) -> Integers:

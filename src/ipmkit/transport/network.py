@@ -8,10 +8,9 @@ from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.pairs import Arcs
-from ipmkit.transport.simplex import Tree, pivot, plant, sweep_dust
+from ipmkit.transport.simplex import ROUNDING, Tree, pivot, plant, sweep_dust
 
-MOST_CALLS = 20_000
-BLOCK = 150
+MOST_CALLS = 100_000
 
 
 class Plan(NamedTuple):
@@ -27,31 +26,20 @@ class Plan(NamedTuple):
 class Network:
     """Sources, sinks, and a ground half the cap away from each, which takes what is not moved."""
 
-    def __init__(self, supply: Floats, demand: Floats, arcs: Arcs, progress: Progress) -> None:
+    def __init__(self, supply: Floats, demand: Floats, progress: Progress) -> None:
         self.total = float(supply.sum())
         self._masses, self._progress = np.concatenate((supply, demand, [0.0])), progress
         self._sources, self._ground = len(supply), len(supply) + len(demand)
         # The heaviest node, and of equals not the first, which lies on the rim.
         self._centre = self._ground - int(self._masses[::-1].argmax())
-        links, floats = np.empty((7, self._ground + 1), np.uint32), np.zeros((2, self._ground + 1))
-        self._tree = Tree(
-            self._sources,
-            links[0],
-            links[1],
-            links[2],
-            links[3],
-            links[4],
-            self._masses.copy(),
-            floats[0],
-            floats[1],
-        )
-        self._tails, self._heads = links[5, :-1], links[6, :-1]
+        parent, size, after, before, last, tails, heads = np.empty((7, self._ground + 1), np.uint32)
+        flow, (length, potential) = self._masses.copy(), np.zeros((2, self._ground + 1))
+        self._tree = Tree(len(supply), parent, size, after, before, last, flow, length, potential)
+        self._tails, self._heads = tails[:-1], heads[:-1]
         plant(self._tree, self._tails, self._heads)
-        self._lengths = np.empty(self._ground)
-        self.add(arcs)
+        self._lengths, self._cursor = np.empty(self._ground), self._ground
 
     def add(self, arcs: Arcs) -> None:
-        self._cursor = len(self._lengths)
         self._tails = np.concatenate((self._tails, arcs.rows))
         self._heads = np.concatenate((self._heads, arcs.columns + self._sources))
         self._lengths = np.concatenate((self._lengths, arcs.lengths))
@@ -59,11 +47,14 @@ class Network:
     def solve(self, cap: float) -> None:
         """Find the best flow on the arcs so far, where stranded mass costs ``cap``."""
         tree = self._tree
-        self._lengths[: self._ground] = tree.length[tree.parent == self._ground] = cap / 2
+        self._lengths[: self._ground] = tree.length[:-1][tree.parent[:-1] == self._ground] = cap / 2
         arcs = self._tails, self._heads, self._lengths
-        for _ in range(MOST_CALLS):
-            done, self._cursor = pivot(tree, *arcs, self._centre, self._cursor, BLOCK)
+        for call in range(MOST_CALLS):
+            # Rounding can make a useless pivot look good for ever, so long solves grow choosier.
+            noise = ROUNDING * cap * (call // 8)
+            done, self._cursor = pivot(tree, *arcs, self._centre, self._cursor, noise)
             if done:
+                self._cursor = len(self._lengths)  # where new arcs will begin
                 return
             checkpoint()
             self._progress.advance(0)

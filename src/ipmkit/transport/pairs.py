@@ -8,7 +8,7 @@ import numpy as np
 
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.scan import list_arcs, scan
+from ipmkit.transport.scan import distances, list_pairs, scan
 from ipmkit.transport.screen import Screen, padded
 from ipmkit.transport.screen_loops import glance
 
@@ -36,9 +36,13 @@ class Pairs:
     threads: int | None
 
     def everything(self) -> Arcs:
-        of_rows = np.empty((len(self.x), len(self.y)), np.int32)
-        of_rows[:] = np.arange(len(self.y))
-        return self._arcs(of_rows, of_rows[:0])
+        return self.between(np.arange(len(self.x))[None], np.arange(len(self.y))[None])
+
+    def between(self, rows: Integers, columns: Integers) -> Arcs:
+        """For each k, the pairs of one of ``rows[k]`` with one of ``columns[k]``."""
+        ends = np.empty((2, *rows.shape, columns.shape[1]), np.uint32)
+        ends[0], ends[1] = rows[:, :, None], columns[:, None, :]
+        return self._measured(ends[0].ravel(), ends[1].ravel())
 
     def promising(self, high: Floats, low: Floats, count: int) -> Arcs:
         """About ``count`` pairs for each row and a few for each column, with little slack."""
@@ -57,7 +61,9 @@ class Pairs:
 
     def violated(self, high: Floats, low: Floats, count: int) -> tuple[Arcs, Floats]:
         """The worst few pairs with slack below zero, and each row's least slack, exactly."""
-        of_rows, slacks, of_columns = self._scan(high, low, count, 0.0, 0.0)
+        of_rows, slacks, of_columns, wasted = self._scan(high, low, count, 0.0, 0.0)
+        if wasted > len(high) * (len(low) / 32 + 16):
+            self.screen.sharpen(self.threads)
         return self._arcs(of_rows, of_columns), slacks[:, 0]
 
     def envelope(self, heights: Floats, ceiling: float) -> Floats:
@@ -66,26 +72,27 @@ class Pairs:
 
     def _scan(
         self, high: Floats, low: Floats, count: int, row_bar: float, column_bar: float
-    ) -> tuple[Integers, Floats, Integers]:
+    ) -> tuple[Integers, Floats, Integers, int]:
         of_rows, slacks = _shortlists((len(high), count), row_bar)
         of_columns, column_slacks = _shortlists((self._tasks, len(low)), column_bar)
         given = self.screen.zoom, self.x, self.y, int(self.screen.metric), high, low
+        wasted = []
 
         def search(task: int, start: int, floors: Floats) -> None:
             lists = of_rows, slacks, of_columns[task], column_slacks[task]
-            scan(floors, start, *given, *lists, np.empty((2, padded(len(low))), np.float32))
+            wasted.append(scan(floors, start, *given, *lists))
 
         self._over_blocks(search)
-        return of_rows, slacks, of_columns
+        return of_rows, slacks, of_columns, sum(wasted)
 
     def _glance(
         self, high: Floats, low: Floats, count: int
     ) -> tuple[Integers, Floats, Integers, Floats]:
-        width, zoom = padded(len(low)), self.screen.zoom
+        width, zoom, dtype = padded(len(low)), self.screen.zoom, self.screen.dtype
         of_rows, least = np.empty((len(high), count), np.int32), np.empty(len(high), np.float32)
         groups = -(-COLUMN_ARCS // self._tasks) if count else 1
         of_columns, column_slacks = _shortlists((self._tasks, groups, width), np.float32(np.inf))
-        rough_high, rough_low = (high * zoom).astype(np.float32), column_slacks[0, 0].copy()
+        rough_high, rough_low = (high * zoom).astype(dtype), np.full(width, np.inf, dtype)
         rough_low[: len(low)] = low * zoom
 
         def search(task: int, start: int, floors: Floats) -> None:
@@ -115,9 +122,14 @@ class Pairs:
 
     def _arcs(self, of_rows: Integers, of_columns: Integers) -> Arcs:
         most = of_rows.size + of_columns.size
-        arcs = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most)
-        count = list_arcs(self.x, self.y, int(self.screen.metric), of_rows, of_columns, *arcs)
-        return Arcs(*(each[:count] for each in arcs))
+        rows, columns = np.empty(most, np.uint32), np.empty(most, np.uint32)
+        count = list_pairs(of_rows, of_columns, rows, columns)
+        return self._measured(rows[:count], columns[:count])
+
+    def _measured(self, rows: Integers, columns: Integers) -> Arcs:
+        lengths = np.empty(len(rows))
+        distances(self.x, rows, self.y, columns, int(self.screen.metric), lengths)
+        return Arcs(rows, columns, lengths)
 
 
 def _shortlists(shape: tuple[int, ...], bar: float | np.float32) -> tuple[Integers, Floats]:

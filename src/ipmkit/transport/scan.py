@@ -4,6 +4,7 @@ The slack of a pair is its distance, less the row's potential, plus the column's
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -50,41 +51,37 @@ def distance(x: Floats, i: int, y: Floats, j: int, metric: int) -> float:
 
 
 @compiled()
-def list_arcs(
-    x: Floats,
-    y: Floats,
-    metric: int,
-    of_rows: Integers,
-    of_columns: Integers,
-    rows: Integers,
-    columns: Integers,
-    lengths: Floats,
-) -> int:
-    """Write out and measure the pairs on either side's shortlists, each once. Count them."""
+def distances(
+    x: Floats, rows: Integers, y: Floats, columns: Integers, metric: int, out: Floats
+) -> None:
+    for pair in range(len(out)):
+        out[pair] = distance(x, np.int64(rows[pair]), y, np.int64(columns[pair]), metric)
+
+
+@compiled()
+def list_pairs(of_rows: Integers, of_columns: Integers, rows: Integers, columns: Integers) -> int:
+    """Write out the pairs on either side's shortlists, each once, and count them."""
     count = 0
     for i in range(len(of_rows)):
         for place in range(of_rows.shape[1]):
-            j = of_rows[i, place]
-            if j >= 0:
-                rows[count], columns[count], lengths[count] = i, j, distance(x, i, y, j, metric)
-                count += 1
-        for column in range(i, len(y), len(of_rows)):
+            rows[count], columns[count] = i, of_rows[i, place]
+            count += of_rows[i, place] >= 0
+        for j in range(i, of_columns.shape[1], len(of_rows)):
             for place in range(len(of_columns)):
-                row = of_columns[place, column]
+                row = of_columns[place, j]
                 fresh = row >= 0
                 for other in range(of_rows.shape[1] if fresh else 0):
-                    fresh &= of_rows[row, other] != column
-                if fresh:
-                    rows[count], columns[count] = row, column
-                    lengths[count] = distance(x, row, y, column, metric)
-                    count += 1
+                    fresh &= of_rows[row, other] != j
+                rows[count], columns[count] = row, j
+                count += fresh
     return count
 
 
 @compiled()
-def _above(value: float) -> np.float32:
-    """A single-precision number far enough above ``value`` to outweigh later rounding."""
-    return np.float32(value * (1 + 2.0**-21 if value > 0 else 1 - 2.0**-21))
+def _above(value: float, like: Floats) -> Any:
+    """A number of that precision, far enough above ``value`` to outweigh later rounding."""
+    margin = 2.0**-21 if like.itemsize == 4 else 2.0**-50
+    return like.dtype.type(value * (1 + margin if value > 0 else 1 - margin))
 
 
 @compiled()
@@ -101,20 +98,23 @@ def scan(
     slacks: Floats,
     column_partners: Integers,
     column_slacks: Floats,
-    reaches: Floats,
-) -> None:
+) -> int:
     """Improve each row's shortlist, least slack first, and each column's one best partner.
 
     ``floors`` holds lower bounds on (zoom × distance)² for a block of rows, and only the pairs
-    that they cannot rule out are measured. ``reaches`` is working space.
+    that they cannot rule out are measured. Returns how many of those had slack to spare.
     """
-    columns, last = len(low), slacks.shape[1] - 1
+    columns, last, wasted = len(low), slacks.shape[1] - 1, 0
+    reaches = np.empty((2, -(-columns // LANES) * LANES), floors.dtype)
     for j in range(reaches.shape[1]):
-        reaches[0, j] = _above(-zoom * low[j]) if j < columns else -np.inf
-        reaches[1, j] = _above(zoom * (column_slacks[j] - low[j])) if j < columns else -np.inf
+        reaches[0, j] = _above(-zoom * low[j], floors) if j < columns else -np.inf
+        reaches[1, j] = (
+            _above(zoom * (column_slacks[j] - low[j]), floors) if j < columns else -np.inf
+        )
     for row in range(len(floors)):
         i = first_row + row
-        own, own_reach = _above(zoom * high[i]), _above(zoom * (high[i] + slacks[i, last]))
+        own = _above(zoom * high[i], floors)
+        own_reach = _above(zoom * (high[i] + slacks[i, last]), floors)
         for chunk in range(reaches.shape[1] // LANES):
             hits = np.uint32(0)
             for lane in range(LANES):
@@ -127,9 +127,10 @@ def scan(
                 if j >= columns:
                     break
                 slack = distance(x, i, y, j, metric) - high[i] + low[j]
+                wasted += slack >= 0
                 if slack < column_slacks[j]:
                     column_partners[j], column_slacks[j] = i, slack
-                    reaches[1, j] = _above(zoom * (slack - low[j]))
+                    reaches[1, j] = _above(zoom * (slack - low[j]), floors)
                 if slack < slacks[i, last]:
                     place = last
                     while place and slacks[i, place - 1] > slack:
@@ -139,4 +140,5 @@ def scan(
                         )
                         place -= 1
                     partners[i, place], slacks[i, place] = j, slack
-                    own_reach = _above(zoom * (high[i] + slacks[i, last]))
+                    own_reach = _above(zoom * (high[i] + slacks[i, last]), floors)
+    return wasted

@@ -1,11 +1,12 @@
 """Cheap lower bounds on the distances between two clouds, a block of rows at a time.
 
-They are made in single precision, less a proven bound on its rounding. They only rule pairs out
-or suggest them: every distance that counts is measured directly and in double precision.
+They are made in single precision at first, less a bound on its rounding. They only rule pairs
+out or suggest them: every distance that counts is measured directly and in double precision.
 """
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from ipmkit.transport.screen_loops import LANES, box_floors, recentre, stretch_b
 
 UNDERFLOW = 1e-30
 CELLS_PER_BLOCK = 2**17
-KEPT_CELLS = 10**8
-"""Bounds that are dear to make are kept between searches, up to 400 MB of them."""
+KEPT_BYTES = 4 * 10**8
+"""Bounds that are dear to make are kept between searches, up to this much."""
 
 
 def padded(columns: int) -> int:
@@ -29,40 +30,57 @@ class Screen:
     """Lower bounds on (``zoom`` × distance)² from the rows of x to the rows of y."""
 
     def __init__(self, x: Floats, y: Floats, metric: Metric) -> None:
-        self.metric, self._dimension = metric, x.shape[1]
+        self._x, self._y, self.metric, self._dimension = x, y, metric, x.shape[1]
         self.diameter = _diameter(x, y, metric)
         """No less than the largest distance among all the points."""
         exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(self.diameter)[1]
         self.zoom = math.ldexp(1.0, min(exponent, 1000))
         self._centre = middle_of(x, y)  # rounding grows with the distance from here
-        self._rows, self._columns = self._lifted(x, len(x), 1), self._lifted(y, padded(len(y)), -2)
-        self._columns = self._columns.T if metric.by_products else self._columns.T.copy()
-        self._kept = np.empty((0, padded(len(y))), np.float32)
+        self._prepare(np.float32)
+
+    def sharpen(self, threads: int | None) -> None:
+        """Go over to double precision, for clouds whose detail is tiny beside their extent."""
+        if self.dtype is np.float32:
+            self._prepare(np.float64)
+            self.keep(threads)
+
+    def _prepare(self, dtype: type[np.floating[Any]]) -> None:
+        self.dtype, self._epsilon = dtype, float(np.finfo(dtype).eps)
+        width = padded(len(self._y))
+        self._kept: Floats = np.empty((0, width), dtype)
+        self._rows, columns = (
+            self._lifted(self._x, len(self._x), 1),
+            self._lifted(self._y, width, -2),
+        )
+        wide = self.metric.by_products and self._dimension > 64  # then BLAS transposes as quickly
+        self._columns = columns.T if wide else columns.T.copy()
 
     def _lifted(self, points: Floats, count: int, factor: int) -> Floats:
         """Rows (x, 1, |x|²) and (-2y, |y|², 1) for a product, or else (x, its allowance)."""
         dimension, products = self._dimension, self.metric.by_products
-        lifted = np.empty((count, dimension + 1 + products), np.float32)
+        lifted = np.empty((count, dimension + 1 + products), self.dtype)
         squares = np.empty(len(points))
         recentre(points, self._centre, self.zoom * (factor if products else 1), lifted, squares)
         real, lifted[len(points) :] = lifted[: len(points)], 0
-        rounding = (dimension + 8) * 2.0**-23
+        rounding = (dimension + 8) * (self._epsilon + 2.0**-52)  # the norms round too
         if products:
             real[:, -2:] = 1
             real[:, -abs(factor)] = squares * ((1 - rounding) / factor**2) - UNDERFLOW
         elif self.metric is Metric.MANHATTAN:
             real[:, -1] = np.sqrt(squares * dimension) * rounding + UNDERFLOW
         else:
-            real[:, -1] = np.sqrt(squares) * 2.0**-21 + UNDERFLOW
+            real[:, -1] = np.sqrt(squares) * 4 * self._epsilon + UNDERFLOW
         return lifted
 
     def keep(self, threads: int | None) -> None:
         """Prepare for many searches: store the bounds if they are few, or dear to make."""
         rows, width = len(self._rows), self._kept.shape[1]
         if rows * width <= 2 * CELLS_PER_BLOCK:
-            self._kept = self._filled(0, np.empty((rows, width), np.float32))
+            self._kept = self._filled(0, np.empty((rows, width), self.dtype))
         elif self._dimension > 16 or self.metric is not Metric.EUCLIDEAN:
-            kept = np.empty((min(rows, KEPT_CELLS // width), width), np.float32)
+            kept = np.empty(
+                (min(rows, KEPT_BYTES // (width * self._rows.itemsize)), width), self.dtype
+            )
             step = max(16, min(512, 2**31 // (width * self._dimension)))
             starts = range(0, len(kept), step)
             list(in_order(lambda at: self._filled(at, kept[at : at + step]), starts, threads))
@@ -76,7 +94,7 @@ class Screen:
             start = len(self._kept)
         if start < rows.stop:
             step = max(CELLS_PER_BLOCK // width, 32, min(self._dimension, 256))
-            spare = np.empty((min(step, len(rows)), width), np.float32)
+            spare = np.empty((min(step, len(rows)), width), self.dtype)
             for at in range(start, rows.stop, step):
                 checkpoint()
                 yield at, self._filled(at, spare[: rows.stop - at])
@@ -89,9 +107,9 @@ class Screen:
         np.matmul(rows, self._columns[:, : out.shape[1]], out=out)
         if self.metric is Metric.ANGULAR:  # from squared chords to squared angles
             np.sqrt(out.clip(0, 4, out=out), out=out)
-            out *= 0.5 - 2.0**-23
+            out *= 0.5 - self._epsilon
             np.square(np.arcsin(out, out=out), out=out)
-            out *= 4 - 2.0**-17
+            out *= 4 - 64 * self._epsilon
         return out
 
 

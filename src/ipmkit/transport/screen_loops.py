@@ -30,7 +30,7 @@ def _squared_norm(points: Floats, i: int, dimension: int) -> float:
 
 @compiled()
 def recentre(points: Floats, centre: Floats, zoom: float, out: Floats, squares: Floats) -> None:
-    """Write zoom × (points - centre) in single precision, and the squared norms of that."""
+    """Write zoom × (points - centre) in the precision of ``out``, and the squared norms of that."""
     for i in range(len(points)):
         for k in range(len(centre)):
             out[i, k] = zoom * (points[i, k] - centre[k])
@@ -77,7 +77,7 @@ def glance(
     """Guess each row's least slack and best partners, and each column's, without a branch.
 
     A row's partners are the best among the winners of its lanes. A column has one for each
-    class of rows. All is in single precision, and ``low`` is padded with infinity.
+    class of rows. ``low`` is padded with infinity.
     """
     slacks, winners = np.empty(LANES, np.float32), np.empty(LANES, np.int32)
     keys = slacks.view(np.int32)
@@ -89,7 +89,7 @@ def glance(
         for chunk in range(len(low) // LANES):
             for lane in range(LANES):
                 at = np.uint64(chunk * LANES + lane)
-                slack = math.sqrt(abs(floors[row, at])) + low[at] - own
+                slack = np.float32(math.sqrt(abs(floors[row, at])) + low[at] - own)
                 winners[lane] = np.int32(at) if slack < slacks[lane] else winners[lane]
                 slacks[lane] = slack if slack < slacks[lane] else slacks[lane]
                 known, partner = column_slacks[group, at], column_partners[group, at]

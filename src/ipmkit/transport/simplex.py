@@ -17,6 +17,8 @@ ROUNDING = 2.0**-48
 """The share of a potential that may be rounding error."""
 DUST = 2.0**-47
 """The share of a mass that may be rounding error."""
+BLOCK = 128
+"""Arcs among which each pivot takes the best."""
 STEPS_PER_CALL = 2**24
 """Work between returns to Python, where Ctrl-C is heard."""
 
@@ -29,7 +31,10 @@ class Tree(NamedTuple):
     size: Integers
     """The nodes in this one's subtree."""
     after: Integers
-    """The next node in a ring that lists every subtree as one run, with its top first."""
+    """The next node in a ring that lists every subtree as one run, with its top first.
+
+    Sources that are leaves stay out of it. Where sources far outnumber sinks, that is most nodes.
+    """
     before: Integers
     last: Integers
     """Where this node's run ends."""
@@ -38,7 +43,8 @@ class Tree(NamedTuple):
     length: Floats
     """Of the arc to the parent."""
     potential: Floats
-    """Falls by exactly its length along each arc of the tree."""
+    """Falls by exactly its length along each arc of the tree. While pivoting, a source's is read
+    from its parent's."""
 
 
 @compiled()
@@ -47,28 +53,31 @@ def plant(tree: Tree, tails: Integers, heads: Integers) -> None:
     ground = len(tails)
     for node in range(ground + 1):
         tree.parent[node], tree.size[node], tree.last[node] = ground, 1, node
-        tree.after[node], tree.before[node] = node + 1, node - 1
+        tree.after[node], tree.before[node] = node + 1, max(node - 1, 0)
         if node < ground:
             tails[node], heads[node] = (node, ground) if node < tree.sources else (ground, node)
-    tree.size[ground], tree.after[ground] = ground + 1, 0
-    tree.last[ground], tree.before[0] = ground - 1, ground
+    tree.size[ground], tree.after[ground] = ground + 1, tree.sources
+    tree.last[ground], tree.before[tree.sources] = ground - 1, ground
 
 
 @compiled(inline="always")
 def _entering(
-    potential: Floats, tails: Integers, heads: Integers, lengths: Floats, cursor: int, block: int
+    tree: Tree, tails: Integers, heads: Integers, lengths: Floats, cursor: int, noise: float
 ) -> tuple[int, float, int, int]:
     """The best arc in the next block that has a good one, its slack, the cursor and arcs seen."""
-    entering, best, seen = -1, 0.0, 0
+    potential, parent, length = tree.potential, tree.parent, tree.length
+    entering, best, seen = -1, -noise, 0
     while entering < 0 and seen < len(lengths):
-        stop = min(cursor + block, len(lengths))
+        cursor = cursor if cursor < len(lengths) else 0
+        stop = min(cursor + BLOCK, len(lengths))
         for arc in range(np.uint64(cursor), np.uint64(stop)):  # unsigned indices need no wrapping
-            high, low = potential[tails[arc]], potential[heads[arc]]
+            tail, low = tails[arc], potential[heads[arc]]
+            high = potential[parent[tail]] + length[tail]
             slack = lengths[arc] - high + low
             if slack < best and slack < -ROUNDING * (abs(high) + abs(low)):
                 entering, best = int(np.int64(arc)), slack
         seen += stop - cursor
-        cursor = stop if stop < len(lengths) else 0
+        cursor = stop
     return entering, best, cursor, seen
 
 
@@ -118,11 +127,29 @@ def _extend_runs(tree: Tree, node: int, old_end: int, new_end: int) -> None:
 
 
 @compiled(inline="always")
+def _is_leaf_source(tree: Tree, node: int) -> bool:
+    return bool(node < tree.sources and tree.size[node] == 1)
+
+
+@compiled(inline="always")
+def _splice(tree: Tree, anchor: int, top: int) -> None:
+    """Put a run into the ring, as that of the anchor's first child."""
+    _link(tree, tree.last[top], tree.after[anchor])
+    _link(tree, anchor, top)
+    _extend_runs(tree, anchor, anchor, tree.last[top])
+
+
+@compiled(inline="always")
+def _unsplice(tree: Tree, top: int) -> None:
+    _link(tree, tree.before[top], tree.after[tree.last[top]])
+    _extend_runs(tree, tree.parent[top], tree.last[top], tree.before[top])
+
+
+@compiled(inline="always")
 def _rehang(tree: Tree, top: int, entry: int, anchor: int, push: float, length: float) -> None:
     """Cut off the subtree under ``top``, and hang it from ``anchor`` by its node ``entry``."""
     parent, size, after, before, last = tree.parent, tree.size, tree.after, tree.before, tree.last
-    _link(tree, before[top], after[last[top]])
-    _extend_runs(tree, parent[top], last[top], before[top])
+    _unsplice(tree, top)
 
     # The path from entry to top turns over. Each node on it brings its run, less the one inside.
     node, above, moved, below, flow = entry, anchor, size[top], 0, abs(push)
@@ -146,44 +173,42 @@ def _rehang(tree: Tree, top: int, entry: int, anchor: int, push: float, length: 
     while node != anchor:
         last[node] = end
         node = parent[node]
-
-    _link(tree, end, after[anchor])
-    _link(tree, anchor, entry)
-    _extend_runs(tree, anchor, anchor, end)
+    _splice(tree, anchor, entry)
 
 
 @compiled(inline="always")
 def _lift(tree: Tree, top: int, rise: float) -> int:
     """Raise a subtree's potentials or, if that is less work, lower all others. Return the work."""
-    first, final, count = top, tree.last[top], int(np.int64(tree.size[top]))
-    if 2 * count > len(tree.size):
-        first, final = tree.after[final], tree.before[first]
-        count, rise = len(tree.size) - count, -rise
-    for _ in range(count // 2):  # from both ends, since each step waits on the one before
+    first, final, count = top, tree.last[top], 1
+    if 2 * tree.size[top] > len(tree.size):
+        first, final, rise = tree.after[final], tree.before[first], -rise
+    while first != final:  # from both ends, since each step waits on the one before
         tree.potential[first] += rise
+        first = tree.after[first]
+        if first == final:
+            break
         tree.potential[final] += rise
-        first, final = tree.after[first], tree.before[final]
-    if count % 2:
-        tree.potential[first] += rise
+        final = tree.before[final]
+        count += 2
+    tree.potential[first] += rise
     return count
 
 
 @compiled()
 def _level(tree: Tree, centre: int) -> None:
-    """Work out the potentials from 0 at ``centre``, so that far nodes cost near ones no digits."""
+    """Work out the potentials. They are near 0 at ``centre``, so far nodes cost it no digits."""
     ground, potential = len(tree.size) - 1, tree.potential
-    for node in range(ground):
-        potential[node] = np.nan
-    node, potential[centre] = centre, 0.0
+    node, potential[ground] = centre, 0.0
+    while node != ground:
+        potential[ground] -= tree.length[node] if node < tree.sources else -tree.length[node]
+        node = tree.parent[node]
+    node = tree.after[ground]
     while node != ground:
         rise = tree.length[node] if node < tree.sources else -tree.length[node]
-        potential[tree.parent[node]] = potential[node] - rise
-        node = tree.parent[node]
-    for _ in range(ground):
+        potential[node] = potential[tree.parent[node]] + rise
         node = tree.after[node]
-        if potential[node] != potential[node]:
-            rise = tree.length[node] if node < tree.sources else -tree.length[node]
-            potential[node] = potential[tree.parent[node]] + rise
+    for node in range(tree.sources):
+        potential[node] = potential[tree.parent[node]] + tree.length[node]
 
 
 @compiled()
@@ -194,24 +219,34 @@ def pivot(
     lengths: Floats,
     centre: int,
     cursor: int,
-    block: int,
+    noise: float,
 ) -> tuple[bool, int]:
-    """Improve the tree for a while. Return whether it is the best, and where to look next."""
+    """Improve the tree for a while. Return whether it is the best, and where to look next.
+
+    Arcs that gain no more than ``noise`` are passed over.
+    """
     steps = 0
     _level(tree, centre)
     for _ in range(2 * len(tree.size) + 1000):  # then the potentials are due to be worked afresh
-        arc, slack, cursor, seen = _entering(tree.potential, tails, heads, lengths, cursor, block)
+        arc, slack, cursor, seen = _entering(tree, tails, heads, lengths, cursor, noise)
         if arc < 0:
             _level(tree, centre)
             return True, cursor
         tail, head = tails[arc], heads[arc]
+        if _is_leaf_source(tree, tail):
+            tree.last[tail] = tail
+            _splice(tree, tree.parent[tail], tail)
         apex, top, on_head = _leaving(tree, tail, head)
+        former = tree.parent[top]
         entry, anchor, sign = (head, tail, 1.0) if on_head else (tail, head, -1.0)
         push, moved = sign * tree.flow[top], int(np.int64(tree.size[top]))
         _climb(tree, anchor, apex, -push, moved)
-        _climb(tree, tree.parent[top], apex, push, -moved)
+        _climb(tree, former, apex, push, -moved)
         _rehang(tree, top, entry, anchor, push, lengths[arc])
         steps += seen + _lift(tree, entry, -sign * slack)
+        for node in (np.int64(top), np.int64(former)):
+            if _is_leaf_source(tree, node):
+                _unsplice(tree, node)
         if steps > STEPS_PER_CALL:
             break
     return False, cursor
@@ -223,17 +258,21 @@ def sweep_dust(tree: Tree, masses: Floats, flows: Floats) -> None:
 
     ``masses`` is overwritten.
     """
-    node = ground = len(tree.size) - 1
-    for _ in range(ground):
-        node = tree.before[node]
-        if tree.parent[node] != ground:
+    ground = len(tree.size) - 1
+    for node in range(tree.sources):
+        flows[node] = tree.flow[node]
+        if tree.size[node] == 1:
             masses[tree.parent[node]] += masses[node]
-    node, excess = ground, 0.0
-    for _ in range(ground):
-        node = tree.after[node]
+    node = tree.before[ground]
+    while node != ground:
+        masses[tree.parent[node]] += masses[node]
+        node = tree.before[node]
+    node, excess = tree.after[ground], 0.0
+    while node != ground:
         sign, flow = 1.0 if node < tree.sources else -1.0, tree.flow[node]
         if tree.parent[node] == ground:
             excess = sign * flow / masses[node] if flow <= DUST * masses[node] else 0.0
             flows[node] = 0.0 if excess else flow
         else:
             flows[node] = max(flow - sign * excess * masses[node], 0.0) if flow else 0.0
+        node = tree.after[node]

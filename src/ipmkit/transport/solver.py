@@ -6,8 +6,9 @@ there are none. Each round gives a plan, whose cost is an upper bound, and a jud
 whose gap is a lower bound.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +27,13 @@ FEW_PRODUCTS = 700_000
 FEW_COARSE_PAIRS = 2**12
 FIRST_ARCS, LATER_ARCS = 14, 6
 """How many arcs each source may add in a round."""
-COARSE_RTOL = 1e-3
+UNSETTLED_SHARE = 0.5
+"""A coarse problem is solved well enough once it gains this few arcs for each source."""
 TIGHT = 1e-9
 """From this tolerance down the solver runs to the end, which costs next to nothing more."""
-MOST_ROUNDS = 500
+MOST_ROUNDS, MOST_COARSE_ROUNDS = 500, 30
+MOST_NOISY_ROUNDS = 40
+"""Those whose gains are lost in the rounding of the cap, and so may never end."""
 
 
 class Potentials(NamedTuple):
@@ -42,6 +46,17 @@ class Potentials(NamedTuple):
     """On the sinks."""
     floor: float
     ceiling: float
+
+
+class Round(NamedTuple):
+    """A solve on the arcs so far, with potentials lowered until no pair's slack is negative."""
+
+    potentials: Potentials
+    plan: Callable[[], Plan]
+    new_arcs: int
+    excess: float
+    """What the lowering cost."""
+    converged: bool
 
 
 class Solution(NamedTuple):
@@ -93,25 +108,35 @@ class Problem:
 
     def _start(self, few: bool) -> tuple[Network, float]:
         """A network with its first arcs, and the cap to start from."""
-        pairs = self._pairs(self.sources, self.sinks)
+        sources, sinks = self.sources, self.sinks
+        pairs = self._pairs(sources, sinks)
+        network = Network(sources.masses, sinks.masses, self.progress)
         if few or len(pairs.y) == 1:
-            arcs, cap = pairs.everything(), self.cap if self.scale is None else self.scale
-        else:
-            coarse = replace(self, sources=self.sources.coarser(), sinks=self.sinks.coarser())
-            cap, high, low, floor, ceiling = coarse._guess()
-            high, low = (
-                np.minimum(self._pairs(self.sources, coarse.sinks).rough_high(low), ceiling),
-                np.maximum(self._pairs(coarse.sources, self.sinks).rough_low(high), floor),
-            )
-            arcs = pairs.promising(high, low, FIRST_ARCS)
-        return Network(self.sources.masses, self.sinks.masses, arcs, self.progress), cap
+            network.add(pairs.everything())
+            return network, self.cap if self.scale is None else self.scale
+        coarse = replace(self, sources=sources.coarser(), sinks=sinks.coarser())
+        (cap, high, low, floor, ceiling), plan = coarse._guess()
+        high, low = (
+            np.minimum(self._pairs(sources, coarse.sinks).rough_high(low), ceiling),
+            np.maximum(self._pairs(coarse.sources, sinks).rough_low(high), floor),
+        )
+        network.add(pairs.promising(high, low, FIRST_ARCS))
+        # Where mass travels far, many pairs look alike. The coarse plan knows a way through.
+        rows = sources.members(coarse.sources, plan.rows)
+        network.add(pairs.between(rows, sinks.members(coarse.sinks, plan.columns)))
+        return network, cap
 
-    def _guess(self) -> Potentials:
-        few = len(self.sources.points) * len(self.sinks.points) <= FEW_COARSE_PAIRS
+    def _guess(self) -> tuple[Potentials, Plan]:
+        rows = len(self.sources.points)
+        few = rows * len(self.sinks.points) <= FEW_COARSE_PAIRS
         network, cap = self._start(few)
         if few:
-            return self._optimise(network, cap)[0]
-        return self._improve(network, cap, COARSE_RTOL).potentials
+            potentials, plan = self._optimise(network, cap)
+            return potentials, plan()
+        for each in islice(self._rounds(network, cap), MOST_COARSE_ROUNDS):
+            if each.converged or each.new_arcs < UNSETTLED_SHARE * rows:
+                break
+        return each.potentials, each.plan()
 
     def _optimise(self, network: Network, cap: float) -> tuple[Potentials, Callable[[], Plan]]:
         """Solve on the arcs so far, at this cap or starting the search from it."""
@@ -124,26 +149,34 @@ class Problem:
         half = min(cap, longest) / 2
         return Potentials(cap, high, low, ground - half, ground + half), plan
 
-    def _improve(self, network: Network, cap: float, rtol: float) -> Solution:
-        """Add arcs until none helps or, under a loose ``rtol``, until the bounds are close."""
+    def _rounds(self, network: Network, cap: float) -> Iterator[Round]:
         pairs = self._pairs(self.sources, self.sinks)
         supply, demand = self.sources.masses, self.sinks.masses
-        for _ in range(MOST_ROUNDS):
+        while True:
             (cap, high, low, *band), plan = self._optimise(network, cap)
             # Shading the potentials makes the proof hold in spite of rounding.
             high_shade, low_shade = 2 * ROUNDING * np.abs(high), 2 * ROUNDING * np.abs(low)
             high, low = high - high_shade, low + low_shade
             arcs, slacks = pairs.violated(high, low, LATER_ARCS)
+            excess = -_total(supply, slacks)
+            converged = 8 * excess <= _total(supply, high_shade) + _total(demand, low_shade)
+            potentials = Potentials(cap, high + slacks, low, *band)
+            yield Round(potentials, plan, len(arcs.rows), excess, converged)
             self.progress.advance(0)
-            shade = _total(supply, high_shade) + _total(demand, low_shade)
-            converged = -_total(supply, slacks) <= shade / 8
-            if converged or rtol > TIGHT:
-                high += slacks
-                earned = _total(supply, high) - _total(demand, low)
-                solution = Solution(plan(), Potentials(cap, high, low, *band), earned, converged)
-                if converged or self.proves(solution, rtol):
-                    return solution
             network.add(arcs)
+
+    def _improve(self, network: Network, cap: float, rtol: float) -> Solution:
+        """Add arcs until none helps or, under a loose ``rtol``, until the bounds are close."""
+        noisy = 0
+        for each in islice(self._rounds(network, cap), MOST_ROUNDS):
+            _, high, low, floor, ceiling = each.potentials
+            noisy += each.excess <= 16 * ROUNDING * (ceiling - floor) * network.total
+            finished = each.converged or noisy > MOST_NOISY_ROUNDS
+            if finished or rtol > TIGHT:
+                earned = _total(self.sources.masses, high) - _total(self.sinks.masses, low)
+                solution = Solution(each.plan(), each.potentials, earned, each.converged)
+                if finished or self.proves(solution, rtol):
+                    return solution
         raise ArithmeticError(f"the transport solver did not converge in {MOST_ROUNDS} rounds")
 
     def _sharpen(self, network: Network, solution: Solution, rtol: float) -> Solution:
