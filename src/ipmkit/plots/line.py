@@ -1,7 +1,6 @@
 """Two distributions on the line, and a witness over them."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -63,7 +62,7 @@ def draw_witness(ax: Axes, witness: Callable[[Floats], Floats], name: str = "wit
 
 def draw_judge(ax: Axes, curve: Curve, name: str = "witness") -> Axes:
     """A judge's scores on a second vertical axis, which is returned."""
-    twin = cast(Axes, ax.twinx())
+    twin = ax.twinx()
     twin.plot(*curve, color=WITNESS_COLOUR, linewidth=1.4, label=name, scalex=False)
     twin.set_ylabel("witness score")
     tidy(twin)

@@ -21,7 +21,7 @@ def literal(text: object, width: int = 40) -> str:
     return printable(str(text), width).replace("$", r"\$")
 
 
-def share_tick(share: float, _position: int) -> str:
+def share_tick(share: float, _position: float) -> str:
     return f"{100 * share:.4g}%"
 
 

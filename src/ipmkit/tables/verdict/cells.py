@@ -37,7 +37,7 @@ class Cells:
     def features_by(self, unit: Integers, units: int) -> Floats:
         """The sums of `features` in each unit."""
         sums = [np.bincount(unit, each[self.codes], units + 1) for each in self.features().T]
-        return np.reshape(sums, (len(sums), units + 1))[:, :units].T
+        return np.array(sums, float).reshape(len(sums), units + 1)[:, :units].T
 
     def features(self) -> Floats:
         """Cells by features: the normal score, then indicators of common levels or of missing."""
@@ -52,7 +52,7 @@ class Cells:
         table = (np.arange(len(common))[:, None] == marked).astype(np.float32)
         if self.scores is None or len(self.scores) < 2:
             return table
-        return np.column_stack((np.append(self.scores, 0).astype(np.float32), table))
+        return np.asarray(np.column_stack((np.append(self.scores, 0), table)), np.float32)
 
 
 def number_cells(values: Floats, knots: Floats, running: Integers) -> Cells:
