@@ -68,6 +68,7 @@ def cka(
         kernels=kernels,
         unbiased=unbiased,
         biased_hsic=max(float(found.hsic(0, 1, unbiased=False)), 0.0),
+        moments=found,
         threads=threads,
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ipmkit.distances.pairs import as_pairs, bandwidth_figures, paired_kernels
 from ipmkit.distances.result import Value
-from ipmkit.engine.dependence import moments
+from ipmkit.engine.dependence import Moments, moments
 from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
@@ -24,6 +24,7 @@ class Dependence(Value):
     kernels: tuple[Kernel, Kernel] = field(kw_only=True)
     unbiased: bool = field(kw_only=True)
     biased_hsic: float = field(kw_only=True)
+    moments: Moments = field(kw_only=True)
     threads: int | None = field(kw_only=True)
 
     @property
@@ -86,5 +87,6 @@ def hsic(
         kernels=kernels,
         unbiased=unbiased,
         biased_hsic=biased,
+        moments=found,
         threads=threads,
     )
