@@ -20,6 +20,8 @@ from ipmkit.streams.scheduling import added, literal, run, slots, task
 TASK_WORK = 2**34
 """About half a second of one core, in the units of `Plan.work_per_pair`."""
 BLOCK_CELLS = 2**21
+FEWEST_BLOCKS = 6
+"""Several blocks even of a short sample give every worker something to do."""
 WAVE_SIDE = 12
 TASKS_PER_SLOT = 16
 
@@ -45,14 +47,16 @@ class Grid:
         rows, width = first.points.shape
         plan = Plan(width, terms)
         area, most = TASK_WORK // plan.work_per_pair, max(1, BLOCK_CELLS // width)
-        # Several blocks even of a short sample give every worker something to do.
-        side = min(most, math.isqrt(area), max(4 * plan.side, rows // 6))
-        down = cuts(rows, side)
+
+        def share(count: int) -> int:
+            # `cuts` rounds up to 16 rows, and must not be left with a sliver.
+            return min(most, max(4 * plan.side, count // FEWEST_BLOCKS + 16))
+
+        down = cuts(rows, min(share(rows), math.isqrt(area)))
         if second is None:
             return cls(first, None, down, down)
         columns = len(second.points)
-        length = min(most, area // min(side, rows), max(4 * plan.side, columns // 6))
-        return cls(first, second, down, cuts(columns, length))
+        return cls(first, second, down, cuts(columns, min(share(columns), area // down[0].stop)))
 
     def __len__(self) -> int:
         count = len(self.down)
@@ -76,22 +80,40 @@ class Grid:
                     yield wave
 
 
+Job = tuple[Grid, Callable[..., Any]]
+Group = tuple[int, slice, list[Delayed]]
+"""Tasks whose results add up, after their job's index and their first block."""
+
+
 def summed(
-    jobs: Sequence[tuple[Grid, Callable[..., Any]]], threads: int | None, by_block: bool = False
+    jobs: Sequence[Job], threads: int | None, by_block: bool = False
 ) -> Iterator[tuple[int, slice, Any]]:
-    """Partial sums of each job's tasks: the job's index, the first of their rows, and the sum.
+    """Partial sums of each job's tasks: the job's index, their first block, and the sum.
 
     With ``by_block``, each sum is within one block of the first side.
     """
     side = max(WAVE_SIDE, math.isqrt(TASKS_PER_SLOT * slots(threads)))
     with Progress("Summing the kernel", sum(len(grid) for grid, _ in jobs)) as progress:
-        for index, (grid, function) in enumerate(jobs):
-            for wave in grid.waves(function, side):
-                steps = [each for row in wave.values() for each in row]
-                groups = wave if by_block else {min(wave): steps}
-                totals = run(list(map(added, groups.values())), steps, progress, threads)
-                for i, total in zip(groups, totals, strict=True):
-                    yield index, grid.down[i], total
+        for groups in _full_waves(jobs, side, by_block):
+            steps = [step for *_, tasks in groups for step in tasks]
+            totals = run([added(tasks) for *_, tasks in groups], steps, progress, threads)
+            for (index, rows, _), total in zip(groups, totals, strict=True):
+                yield index, rows, total
+
+
+def _full_waves(jobs: Sequence[Job], side: int, by_block: bool) -> Iterator[list[Group]]:
+    """Small waves go out together, since workers stand idle at the end of each."""
+    groups: list[Group] = []
+    for index, (grid, function) in enumerate(jobs):
+        for wave in grid.waves(function, side):
+            if not by_block:
+                wave = {min(wave): [step for row in wave.values() for step in row]}
+            groups += [(index, grid.down[i], tasks) for i, tasks in wave.items()]
+            if sum(len(tasks) for *_, tasks in groups) >= side * side * 2 // 3:
+                yield groups
+                groups = []
+    if groups:
+        yield groups
 
 
 def _runs(count: int, length: int) -> Iterator[range]:
