@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import ipmkit
@@ -17,6 +18,7 @@ from ipmkit import Discrete, Ramp
 from ipmkit.judges.gap import signed_gap
 
 BANDWIDTH = 1.5
+LINES = np.sqrt([[2, 3, 5], [11, 1, 7]]) * [[1, 1, 1], [1, -1, -1]]
 
 
 def rows(points):
@@ -53,6 +55,19 @@ def height_plus_slope(points, scores, scale=1.0):
 
 def height_or_slope(points, scores):
     return max(abs(scores).max(), slope(points, scores))
+
+
+def sliced_slope(points, scores):
+    """The least slope that two judges, one on each of LINES, need for these mean scores."""
+    count, steps, rises, widths = len(points), [], [], []
+    for line, share, sign in zip(LINES, (0, 2), (1, -1), strict=True):
+        shadows = points @ line / np.linalg.norm(line)
+        step = np.diff(np.eye(count)[shadows.argsort()], axis=0)
+        steps += [sign * step, -sign * step]
+        rises += [-share * step @ scores, share * step @ scores]
+        widths += [step @ shadows] * 2
+    limits = np.column_stack((np.vstack(steps), -np.concatenate(widths)))
+    return linprog(np.eye(count + 1)[-1], limits, np.concatenate(rises), bounds=(None, None)).fun
 
 
 def kernel_norm(kernel, points, scores):
@@ -97,6 +112,7 @@ class Row:
 
 
 mmd = partial(ipmkit.mmd, bandwidth=BANDWIDTH)
+sliced = partial(ipmkit.sliced_wasserstein, directions=5, rng=0)
 dudley_max = partial(ipmkit.dudley, norm="max")
 
 ROWS = {
@@ -111,6 +127,9 @@ ROWS = {
         partial(ipmkit.dudley, scale=4), partial(height_plus_slope, scale=4), cones
     ),
     "dudley, 3-d": Row(ipmkit.dudley, height_plus_slope, cones, 3),
+    "dudley, max, 3-d": Row(dudley_max, height_or_slope, cones, 3),
+    "sliced_wasserstein": Row(sliced, slope, cones),
+    "sliced_wasserstein, 3-d": Row(partial(sliced, directions=LINES), sliced_slope, cones, 3),
     "mmd": Row(mmd, gaussian_norm, bumps),
     "mmd, 3-d": Row(mmd, gaussian_norm, bumps, 3),
     "energy": Row(ipmkit.energy, energy_norm, cones),

@@ -6,8 +6,7 @@ import numpy as np
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
-
-WEIGHT_ROUNDING = 2.0**-50
+from ipmkit.transport.line_cdf import WEIGHT_ROUNDING
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.transport.line_cdf import WEIGHT_ROUNDING
 
 CELLS = 2**16
 """Coordinates that are sorted at a time, so that the work stays in the cache."""
@@ -63,11 +64,18 @@ def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y:
 
 def _weighted(signed: Floats, x: Floats, y: Floats) -> Floats:
     pooled = np.concatenate((x, y), axis=1)
-    steps = signed[pooled.argsort()]
+    steps = signed.take(pooled.argsort())
     pooled.sort()
-    # Each half of the CDF gap is summed from its own end, so a far, light tail keeps its digits.
-    half = len(signed) // 2
-    lower, upper = steps[:, :half].cumsum(axis=1), steps[:, :half:-1].cumsum(axis=1)
-    gaps = np.concatenate((lower, upper[:, ::-1]), axis=1)
-    costs: Floats = np.einsum("ij,ij->i", np.abs(gaps, out=gaps), np.diff(pooled))
+    gaps = np.abs(_sums_from_the_ends(steps))
+    if gaps.min() < 2 * WEIGHT_ROUNDING:  # weights that cancel but for rounding leave no gap
+        gaps[gaps <= WEIGHT_ROUNDING * _sums_from_the_ends(np.abs(steps))] = 0
+    costs: Floats = np.einsum("ij,ij->i", gaps, np.diff(pooled))
     return costs
+
+
+def _sums_from_the_ends(steps: Floats) -> Floats:
+    """The sum up to each space from the nearer end, so that a far, light tail keeps its digits."""
+    half, sums = steps.shape[1] // 2, np.empty((len(steps), steps.shape[1] - 1))
+    steps[:, :half].cumsum(axis=1, out=sums[:, :half])
+    steps[:, :half:-1].cumsum(axis=1, out=sums[:, : half - 1 : -1])
+    return sums

@@ -1,0 +1,82 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist
+
+import ipmkit
+from ipmkit import pairwise
+
+RNG = np.random.default_rng(0)
+CLOUDS = [RNG.normal(k, 1 + k, (12 + k, 2)) for k in range(4)]
+LABELS = [list("aabc"), list("abbbc"), list("abcc")]
+
+
+def one_by_one(distance, samples, **options):
+    return [[float(distance(p, q, **options)) for q in samples] for p in samples]
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "options"),
+    [
+        ("wasserstein", CLOUDS, {"metric": "manhattan"}),
+        ("dudley", CLOUDS, {"norm": "max"}),
+        ("energy", CLOUDS, {}),
+        ("mmd", CLOUDS, {"kernel": "laplacian", "bandwidth": 2}),
+        ("sliced_wasserstein", CLOUDS, {"directions": 9, "rng": 1}),
+        ("kolmogorov", [each[:, 0] for each in CLOUDS], {}),
+        ("total_variation", LABELS, {}),
+        ("hellinger", LABELS, {}),
+        ("kl", LABELS, {}),
+    ],
+)
+def test_holds_the_distance_of_each_pair(name, samples, options):
+    distance = getattr(ipmkit, name)
+    expected = one_by_one(distance, samples, **options)
+    np.testing.assert_allclose(pairwise(name, samples, **options), expected, rtol=1e-10)
+    np.testing.assert_allclose(pairwise(partial(distance, **options), samples), expected)
+
+
+@pytest.mark.parametrize("distance", [ipmkit.mmd, "mmd", partial(ipmkit.mmd, kernel="gaussian")])
+def test_one_bandwidth_serves_all_pairs(distance):
+    median = np.median(pdist(np.concatenate(CLOUDS)))
+    expected = one_by_one(ipmkit.mmd, CLOUDS, bandwidth=median)
+    np.testing.assert_allclose(pairwise(distance, CLOUDS), expected, rtol=1e-9)
+
+
+def test_one_set_of_directions_serves_all_pairs():
+    matrix = pairwise(ipmkit.sliced_wasserstein, [[[0, 0]], [[1, 1]], [[3, 3]]], directions=3)
+    np.testing.assert_allclose(matrix / matrix[0, 1], [[0, 1, 3], [1, 0, 2], [3, 2, 0]])
+
+
+def test_your_own_function_sees_your_own_input_in_both_orders():
+    matrix = pairwise(lambda p, q, extra: len(p) - 2 * len(q) + extra, ["a", "abc"], extra=1)
+    np.testing.assert_array_equal(matrix, [[0, -4], [2, -2]])
+
+
+def test_frames_in_a_dict_are_matched_by_column_on_any_threads():
+    frames = {k: pd.DataFrame(each, columns=["u", "v"]) for k, each in enumerate(CLOUDS)}
+    frames[2] = frames[2][["v", "u"]]
+    expected = pairwise("wasserstein", CLOUDS, threads=1)
+    np.testing.assert_array_equal(pairwise("wasserstein", frames, threads=3), expected)
+
+
+def test_none_or_one_sample():
+    assert pairwise("mmd", []).shape == (0, 0)
+    assert pairwise("mmd", CLOUDS[:1]).tolist() == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("distance", "samples", "message"),
+    [
+        ("euclid", CLOUDS, "distance must be one of"),
+        ("mmd", pd.DataFrame({"a": [1, 2]}), "samples must be a list or a dict"),
+        ("energy", {"may": [1], "june": [np.nan]}, r"samples\['june'\] has NaN"),
+        ("energy", [[1, 2], [[1, 2]]], r"samples\[1\] has dimension 2"),
+        ("kl", [[1], [2], [0.5]], r"while comparing samples\[0\] with samples\[2\]"),
+    ],
+)
+def test_bad_input_is_named(distance, samples, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        pairwise(distance, samples)
