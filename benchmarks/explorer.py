@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure
-from tests.support.explorer import CHROMIUM, blank_page, handle, pixel, running, show
+from tests.support.explorer import CHROMIUM, blank_page, handle, pixel, running, show, value
 
 ROWS = 100_000
 MOVES = 7
@@ -64,7 +64,8 @@ def drag(session, view, slider, choose):
         page.get_by_label(choose["radio"]).check()
     if "second" in choose:
         page.get_by_label("Second column").select_option(label=choose["second"])
-    page.wait_for_timeout(2000 if slider == "Width" else 500)
+        value(page, "Sliced Wasserstein distance").wait_for()
+    page.wait_for_timeout(3000 if slider == "Width" else 500)
     page.locator(".stale").first.wait_for(state="detached")
     page.evaluate(WATCH)
     if slider is None:

@@ -97,7 +97,7 @@ def test_the_ramp_follows_a_drag_before_it_ends(page):
     page.mouse.move(*pixel(page, "Judges", 0.5, 0.57), steps=6)
     shows(page, "Your share", "100.0%")
     page.mouse.move(*pixel(page, "Judges", 2, 3))
-    page.get_by_text("slope 0.01").wait_for()
+    page.get_by_text("0.01 × area").wait_for()
     centre = reading(page, "Ramp centre")
     assert centre == pytest.approx(2, abs=0.03)
     shows(page, "Your gap", ipmkit.gap(ipmkit.Ramp(centre, 0.99, 0.01), *pair))

@@ -11,8 +11,9 @@ from bokeh.events import DocumentReady
 from bokeh.models import RadioButtonGroup
 
 from ipmkit.explorer import markup
+from ipmkit.explorer.courier import Courier
 from ipmkit.explorer.verification import Verdict, verify_apart
-from ipmkit.explorer.view import Live, View, send
+from ipmkit.explorer.view import Live, View
 from ipmkit.explorer.views.estimators import Estimators
 from ipmkit.explorer.views.judges import Judges
 from ipmkit.explorer.views.separation import Separation
@@ -42,31 +43,32 @@ class Page:
     """One browser tab. A view is built when first chosen, and then keeps its state."""
 
     def __init__(self, site: Site, document: Document) -> None:
-        self._site, self._document = site, document
-        self._built: dict[str, View[Any]] = {}
+        self._site, self._courier = site, Courier(document)
+        self._built: dict[str, Live] = {}
         titles = list(site.views)
         look = styled("tabs", role="navigation", aria_label="Views")
         tabs = RadioButtonGroup(labels=titles, active=titles.index(site.first), **look)
-        tabs.on_change("active", lambda attr, old, new: self._show(titles[new]))
+        tabs.on_change("active", lambda attr, old, new: self._staged(titles[new]).appear())
         self._status = Text("status", markup.paragraph("Running the checks…"), role="status")
         self._stage = box("stage", role="main")
         header = box("header", Text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
         document.title, document.template = "ipmkit explorer", TEMPLATE
-        document.add_root(box("page", header, tabs, self._stage))
-        document.on_event(DocumentReady, lambda event: self._opened())
-        self._show(site.first)
+        document.add_root(box("page", header, tabs, self._stage, self._courier.carrier))
+        first = self._staged(site.first)
+        document.on_event(DocumentReady, lambda event: self._opened(first))
 
-    def _show(self, title: str) -> None:
+    def _staged(self, title: str) -> Live:
         if title not in self._built:
-            self._built[title] = self._site.views[title]()
-            Live(self._built[title], self._document)
-        self._stage.children = [self._built[title].layout]
+            self._built[title] = Live(self._site.views[title](), self._courier)
+        self._stage.children = [self._built[title].view.layout]
+        return self._built[title]
 
-    def _opened(self) -> None:
+    def _opened(self, first: Live) -> None:
+        first.appear()
         self._reporting = asyncio.create_task(self._report())
 
     async def _report(self) -> None:
         passed, sentence = await self._site.verdict
         shown = self._status.saying(markup.paragraph(("✓ " if passed else "✗ ") + sentence))
         shown[self._status.pane] = {"css_classes": ["text", "status" if passed else "problem"]}
-        await send(self._document, shown)
+        await self._courier.send(shown)

@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
-from bokeh.document import Document
 from bokeh.models import LayoutDOM
 
 from ipmkit.explorer import markup
+from ipmkit.explorer.courier import BUNDLED, Courier
 from ipmkit.explorer.latest import Latest
-from ipmkit.explorer.widgets import Control, Frame, Text, apply, box
+from ipmkit.explorer.widgets import Control, Frame, Text, box
 
 State: TypeAlias = dict[str, Any]
 Study = TypeVar("Study")
@@ -57,40 +58,51 @@ class View(ABC, Generic[Study]):
 class Live:
     """Redraws one view of one open page. The work runs off the server's thread."""
 
-    def __init__(self, view: View[Any], document: Document) -> None:
-        self._view, self._document = view, document
+    def __init__(self, view: View[Any], courier: Courier) -> None:
+        self.view, self._courier = view, courier
         self._shown: Frame = {}
+        self._forgotten = True
         self._asked: Hashable = None
         self._found: tuple[Hashable, Any, Exception | None] = ((), None, None)
         self._frames: Latest[State] = Latest(self._redraw)
         self._studies: Latest[State] = Latest(self._study, CALM_SECONDS)
         for control in view.controls.values():
             control.on_change(self._changed)
+
+    def appear(self) -> None:
+        """Send everything: the browser builds a view afresh each time that it is chosen."""
+        self._forgotten = True
         self._changed()
 
     def _subject(self, state: State) -> Hashable:
-        return tuple(state[name] for name in self._view.studied)
+        return tuple(state[name] for name in self.view.studied)
 
     def _changed(self) -> None:
-        state = self._view.state()
+        state = self.view.state()
         self._frames.submit(state)
         if self._subject(state) != self._asked:
             self._asked = self._subject(state)
             self._studies.submit(state)
 
     async def _study(self, state: State) -> None:
-        self._found = self._subject(state), *await _attempt(partial(self._view.study, state))
-        self._frames.submit(self._view.state())
+        self._found = self._subject(state), *await _attempt(partial(self.view.study, state))
+        self._frames.submit(self.view.state())
 
     async def _redraw(self, state: State) -> None:
         subject, *outcome = self._found
         study, study_error = outcome if subject == self._subject(state) else (None, None)
-        frame, error = await _attempt(partial(self._view.frame, state, study))
+        frame, error = await _attempt(partial(self.view.frame, state, study))
         problem = markup.paragraph(str(error or study_error or ""))
-        frame = (frame or {}) | self._view.problem.saying(problem)
-        fresh = {model: new for model, new in frame.items() if self._shown.get(model) is not new}
-        self._shown |= fresh
-        await send(self._document, fresh)
+        frame = (self._shown if frame is None else frame) | self.view.problem.saying(problem)
+        known = {} if self._forgotten else self._shown
+        self._shown, self._forgotten = frame, False
+        await self._courier.send(
+            {
+                model: new
+                for model, new in frame.items()
+                if not (isinstance(model, BUNDLED) and _same(known.get(model), new))
+            }
+        )
 
 
 async def _attempt(work: Callable[[], Any]) -> tuple[Any, Exception | None]:
@@ -102,15 +114,6 @@ async def _attempt(work: Callable[[], Any]) -> tuple[Any, Exception | None]:
         return None, error
 
 
-async def send(document: Document, frame: Frame) -> None:
-    """Apply a frame under the document's lock, and wait for that. A closed page needs none."""
-    if document.session_context is None:
-        return
-    done = asyncio.Event()
-
-    def locked() -> None:
-        done.set()
-        apply(frame)
-
-    document.add_next_tick_callback(locked)
-    await done.wait()
+def _same(ours: object, theirs: object) -> bool:
+    """Whether two sets of plain properties, arrays among them, are equal."""
+    return pickle.dumps(ours) == pickle.dumps(theirs)

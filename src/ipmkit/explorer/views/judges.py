@@ -125,7 +125,7 @@ class Judges(View[bool]):
             **self.stem.at([centre, centre], [0, height]),
             **self.handle.at([centre], [height]),
             **self.area.at(np.append(x, x[::-1]), np.append(under_p, under_q[::-1])),
-            **self.tiles.saying(_tiles(abs(lead), f"slope {1 - height:.2f} × area {area}", best)),
+            **self.tiles.saying(_tiles(abs(lead), f"{1 - height:.2f} × area {area}", best)),
         }
 
 

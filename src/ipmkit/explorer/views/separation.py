@@ -1,6 +1,6 @@
 """Six distances as two distributions move apart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -26,11 +26,11 @@ from ipmkit.plots.wording import number, title_of
 
 PAIRS = {"Gaussians": shifted, "Point masses": point_masses}
 FARTHEST = 6.0
-SEPARATIONS = np.append([0, 0.001], FARTHEST * np.linspace(0, 1, 19)[2:] ** 2)
+SEPARATIONS = np.append([0, 0.001], FARTHEST * np.linspace(0, 1, 16)[2:] ** 2)
 WIDTHS = [step / 10 for step in range(1, 21)]
 IN_WIDTHS = np.append([0, 0.001], np.geomspace(0.1, FARTHEST / WIDTHS[0], 40))
-POWER_OF_UNIT = {total_variation: 0, kolmogorov: 0, kl: 0, wasserstein: 1}
-"""These have no length of their own, so one curve serves every width once it is stretched."""
+UNITLESS = total_variation, kolmogorov, kl
+"""These see only the separation in widths, so one curve, stretched, serves every width."""
 SPAN = (-4.0, 10.0)
 TOPS: dict[Callable[..., Value], float] = {
     total_variation: 1,
@@ -112,16 +112,18 @@ class Separation(View[None]):
         frame[self.pair.plot.left[0]] = {"axis_label": height_name(shapes)}
         frame[self.controls["width"].input] = {"disabled": pair is point_masses}
         for distance, panel in self.panels.items():
-            rest = distance, pair, width, state["bandwidth"] if distance is mmd else None
+            # Shifting a distribution moves all its mass equally far, whatever its width.
+            felt = 1.0 if distance is wasserstein else width
+            rest = distance, pair, felt, state["bandwidth"] if distance is mmd else None
             frame |= panel.curve(_curve(*rest))
             frame |= panel.marked(separation, _value(separation, *rest))
         return frame
 
 
 def _curve(distance: Any, pair: Any, width: float, bandwidth: float | None) -> Curve:
-    if distance in POWER_OF_UNIT:
+    if distance in UNITLESS:
         values = np.array([_value(each, distance, pair, 1.0, None) for each in IN_WIDTHS])
-        return Curve(IN_WIDTHS * width, values * width ** POWER_OF_UNIT[distance])
+        return Curve(IN_WIDTHS * width, values)
     values = np.array([_value(each, distance, pair, width, bandwidth) for each in SEPARATIONS])
     return Curve(SEPARATIONS, values)
 
@@ -131,4 +133,10 @@ def _value(
     separation: float, distance: Any, pair: Any, width: float, bandwidth: float | None
 ) -> float:
     options = {} if bandwidth is None else {"bandwidth": bandwidth}
-    return float(distance(*pair(separation, width), **options))
+    return float(distance(*_measures(pair, separation, width), **options))
+
+
+@lru_cache(maxsize=1024)
+def _measures(pair: Any, separation: float, width: float) -> Sequence[Any]:
+    """Laws are checked once for all six distances. Total variation wants points as given."""
+    return as_measures(*pair(separation, width)) if pair is shifted else pair(separation, width)
