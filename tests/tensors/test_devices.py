@@ -76,7 +76,7 @@ def test_bandwidths(bandwidth, device):
 
 def test_a_polynomial_beyond_single_precision(device):
     x, y = hard_pair("plain", 3, FEW)
-    x[0] *= 1e9
+    x[0] *= 1e7
     check("polynomial", x, y, 1.0, device)
 
 

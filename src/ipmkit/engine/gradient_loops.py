@@ -25,9 +25,10 @@ def _spread_row(values: Floats, mass: float, masses: Floats, across: Floats) -> 
 
 @cache
 def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
-    """A pass that adds one term to both sides' potentials and, unless it is empty, to ``slopes``.
+    """A pass that adds one term to both sides' potentials, or else to ``matrix``, and to ``slopes``.
 
-    Both formulas stand in one loop, so the compiler works out their exponential once.
+    Either tile is left out by being empty. Both formulas stand in one loop, so the compiler
+    works out their exponential once.
     """
     assert formula.slope is not None
     xp: Any = single_math if single else vector_math
@@ -36,15 +37,16 @@ def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
 
     def loop(
         squared: Floats,
-        settings: tuple[Any, Any, float, bool],
+        settings: tuple[Any, Any, Any, float, bool],
         parameters: Any,
         a_masses: Floats,
         b_masses: Floats,
         down: Floats,
         across: Floats,
+        matrix: Floats,
         slopes: Floats,
     ) -> int:
-        stretch, steepness, weight, first = settings
+        stretch, steepness, share, weight, first = settings
         values = np.empty(squared.shape[1], squared.dtype)
         for i in range(len(squared)):
             row = squared[i]
@@ -59,11 +61,28 @@ def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
             else:
                 for j in range(len(row)):
                     values[j] = drop(xp, stretch * row[j], *parameters)
-            down[i] += weight * _spread_row(values, weight * a_masses[i], b_masses, across)
+            if len(matrix):
+                for j in range(len(row)):
+                    matrix[i, j] += share * values[j]
+            else:
+                down[i] += weight * _spread_row(values, weight * a_masses[i], b_masses, across)
         return stamp
 
     loop.__qualname__ = f"{formula.name}_with_slope_{32 if single else 64}"
     return compiled(fastmath={"contract"})(loop)
+
+
+@compiled(fastmath={"contract"})
+def blend_slopes(
+    slopes: Floats, first: Floats, second: Floats, shares: Floats, down: Floats, across: Floats
+) -> Floats:
+    """The slopes times a blend of two matrices, less a level for each row and each column."""
+    one, other = shares[0], shares[1]
+    for i in range(len(slopes)):
+        level = down[i]
+        for j in range(len(across)):
+            slopes[i, j] *= one * first[i, j] + other * second[i, j] - (level + across[j])
+    return slopes
 
 
 @compiled(fastmath=REORDER)

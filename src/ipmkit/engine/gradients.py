@@ -3,24 +3,18 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ipmkit.engine import compiled_loops
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.gradient_loops import term_loop, weigh_slopes
-from ipmkit.engine.metrics import Distances, Rows
-from ipmkit.engine.plan import Plan
+from ipmkit.engine.slope_tiles import Block, Run, SlopeTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
-CLOSE = {np.float32: 2.0**-10, np.float64: 2.0**-24}
-"""Below this share of the two norms, a squared distance is too small for a product's gradient."""
-NEGLIGIBLE = {np.float32: 1e-32, np.float64: 1e-300}
 ONE_TILE_ROWS = 384
 CELLS = (0, 0), (0, 1), (1, 1)
 
@@ -38,89 +32,6 @@ Fields: TypeAlias = dict[tuple[int, int], Field]
 """At ``[i, j]``, the field of sample j at the points of sample i."""
 
 
-@dataclass(frozen=True)
-class _Plan(Plan):
-    @property
-    def side(self) -> int:
-        # A tile of slopes shares the cache with the distances.
-        return 256 if self.width < 768 else 512
-
-
-class _Block(NamedTuple):
-    rows: Rows
-    centred: Floats
-    norms: Floats
-
-
-class _SlopeTiles:
-    """Executes tiles of squared distances, for terms whose bandwidths are proportional."""
-
-    def __init__(self, terms: Sequence[Radial], frame: Frame) -> None:
-        self.plan = _Plan(3 * len(frame.centre), 2 * len(terms))
-        self._centre, scales = frame.centre, np.ones(len(frame.centre)) / terms[0].bandwidth
-        smooth = all(term.formula.smooth for term in terms)
-        self.metric = Distances(frame, scales, compiled_loops, smooth, frame.single)
-        self.dtype = cast = self.metric.dtype
-        self._scales = scales.astype(cast)
-        self._limits = cast(CLOSE[cast]), self.metric.floor, cast(NEGLIGIBLE[cast])
-        # Slopes are kept near 1 in the tiles; this takes their sums back to gradients.
-        heaviest = max(term.weight for term in terms)
-        self.steepness = 2 * heaviest * scales
-        self._passes = []
-        for term in terms:
-            first = term is terms[0]
-            stretch = 1.0 if first else float(np.ravel(terms[0].bandwidth / term.bandwidth)[0]) ** 2
-            settings = cast(stretch), cast(stretch * term.weight / heaviest), float(term.weight)
-            loop = term_loop(term.formula, cast is np.float32)
-            parameters = tuple(map(cast, term.parameters))
-            self._passes.append((loop, (*settings, not self._passes), parameters))
-
-    def prepare(self, points: Floats) -> _Block:
-        rows = self.metric.prepare(points)
-        if len(self._scales) > compiled_loops.NARROW:
-            return _Block(rows, rows.factors, rows.norms)
-        centred, norms = np.empty(points.shape, self.dtype), np.empty(len(points), self.dtype)
-        compiled_loops.centre_rows(rows.points, self._centre, self._scales, centred, norms)
-        return _Block(rows, centred, norms)
-
-    def values(self, a: _Block, rows: slice, b: _Block, columns: slice) -> Floats:
-        tile = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
-        self.metric.fill(a.rows, rows, b.rows, columns, tile)
-        if a is b and rows == columns:
-            tile.ravel()[:: len(tile) + 1] = 0
-        return tile
-
-    def fields(self, squared: Floats, a: "_Run", b: "_Run", both: bool) -> tuple[Field, Field]:
-        """One tile's share of the field at ``a`` and, if ``both``, of that at ``b``."""
-        down, across = np.zeros(len(squared)), np.zeros(squared.shape[1])
-        sloped = a.moving or b.moving
-        slopes = np.empty(squared.shape if sloped else (0, 0), self.dtype)
-        for loop, settings, parameters in self._passes:
-            loop(squared, settings, parameters, a.masses, b.masses, down, across, slopes)
-        if not sloped:
-            return Field(down, None), Field(across, None)
-        if not both:  # a point's pull on itself is nothing, but its rounding is not
-            slopes.ravel()[:: len(slopes) + 1] = 0
-        a_rows, b_rows = a.arrays[1], b.arrays[1]
-        a_forces, b_forces = np.zeros(a_rows.shape, self.dtype), np.zeros(b_rows.shape, self.dtype)
-        weigh_slopes(
-            slopes, squared, a.arrays, b.arrays, self._scales, self._limits, a_forces, b_forces
-        )
-        if a.moving:
-            a_forces -= self.metric.multiply(slopes, b_rows, out=np.empty_like(a_forces))
-        if b.moving and both:
-            b_forces -= self.metric.multiply(slopes.T, a_rows, out=np.empty_like(b_forces))
-        return Field(down, a_forces), Field(across, b_forces)
-
-
-class _Run(NamedTuple):
-    """Some rows of one sample."""
-
-    arrays: tuple[Floats, Floats, Floats, Floats]
-    masses: Floats
-    moving: bool
-
-
 def radial_fields(
     terms: Sequence[Radial],
     samples: Sequence[Floats],
@@ -135,13 +46,12 @@ def radial_fields(
     A job too small for threads of its own has ``multiply``, if given, do its matrix products.
     """
     with np.errstate(all="ignore"):
-        tiles = _SlopeTiles(terms, frame)
+        tiles = SlopeTiles(terms, frame)
         tops = [each.max() for each in masses]
         shares = [(each / top).astype(tiles.dtype) for each, top in zip(masses, tops, strict=True)]
 
-        def run(side: int, block: _Block, inner: slice, outer: slice) -> _Run:
-            arrays = block.rows.points[inner], block.centred[inner], block.norms[inner]
-            return _Run((*arrays, shares[side][outer]), masses[side][outer], moving[side])
+        def run(side: int, block: Block, inner: slice, outer: slice) -> Run:
+            return Run.of(block, inner, shares[side][outer], masses[side][outer], moving[side])
 
         if max(map(len, samples)) > ONE_TILE_ROWS:
             fields = _swept(tiles, samples, run, moving, threads)
@@ -159,7 +69,7 @@ def radial_fields(
 
 
 def _in_three_tiles(
-    tiles: _SlopeTiles, samples: Sequence[Floats], run: Callable[..., _Run]
+    tiles: SlopeTiles, samples: Sequence[Floats], run: Callable[..., Run]
 ) -> Fields:
     """A training batch, where planning a sweep would take as long as the sums."""
     fields = {}
@@ -168,14 +78,14 @@ def _in_three_tiles(
     runs = [run(side, blocks[side], whole[side], whole[side]) for side in (0, 1)]
     for i, j in CELLS:
         squared = tiles.values(blocks[i], whole[i], blocks[j], whole[j])
-        fields[j, i], fields[i, j] = tiles.fields(squared, runs[i], runs[j], i != j)[::-1]
+        fields[j, i], fields[i, j] = _tile_fields(tiles, squared, runs[i], runs[j], i != j)[::-1]
     return fields
 
 
 def _swept(
-    tiles: _SlopeTiles,
+    tiles: SlopeTiles,
     samples: Sequence[Floats],
-    run: Callable[..., _Run],
+    run: Callable[..., Run],
     moving: Sequence[bool],
     threads: int | None,
 ) -> Fields:
@@ -186,7 +96,7 @@ def _swept(
             task.strip.columns, task.tiles(), strict=True
         ):
             both = mirrored or i != j
-            at_a, at_b = tiles.fields(squared, a, run(j, task.b, inner, columns), both)
+            at_a, at_b = _tile_fields(tiles, squared, a, run(j, task.b, inner, columns), both)
             parts += [((i, j), task.rows, at_a), ((j, i), columns, at_b)][: 1 + both]
         return parts
 
@@ -202,3 +112,8 @@ def _swept(
             if moving[cell[0]]:
                 fields[cell].forces[where] += forces
     return fields
+
+
+def _tile_fields(tiles: SlopeTiles, squared: Floats, a: Run, b: Run, both: bool) -> list[Field]:
+    down, across, slopes = tiles.potentials(squared, a, b)
+    return list(map(Field, (down, across), tiles.forces(slopes, squared, a, b, both)))

@@ -9,15 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipmkit.engine.dependence import Moments, moments
+from ipmkit.engine.paired_gradients import paired_forces
 from ipmkit.engine.sums import linear_term
-from ipmkit.runtime.offload import offloaded
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.pool import in_full_precision
 from ipmkit.tensors.loss import Figures, Gradients
-from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources
+from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
 from ipmkit.tensors.rules.call import Call
+from ipmkit.tensors.rules.fields import is_one_pass, keeps_digits
+
+ALIGNED = 0.95
 
 
 def rule(call: Call) -> tuple[Any, Figures]:
@@ -35,8 +37,8 @@ class _Blend:
     """For the unbiased value, what the diagonal would hold; it counts as 0."""
 
     @classmethod
-    def of(cls, result: Any, found: Moments, side: int) -> "_Blend":
-        n, unbiased = len(result.x), result.unbiased
+    def of(cls, result: Any, side: int) -> "_Blend":
+        n, unbiased, found = len(result.x), result.unbiased, result.moments
         shares = np.eye(2)[1 - side]
         if result.name == "cka":
             norms = [float(found.hsic(k, k, unbiased)) for k in range(2)]
@@ -57,23 +59,37 @@ def _gradients(call: Call, result: Any) -> Gradients:
     given = [call.arguments[name] for name in ("kernel", "bandwidth")]
     each = zip(*(both if isinstance(both, tuple) else (both, both) for both in given), strict=True)
     sources = [bandwidth_sources(*settings) for settings in each]
-    with offloaded(call.sums):
-        found = moments(kernels, rows[0], rows[1], result.name == "cka", result.threads)
     blends = {
-        index: _Blend.of(result, found, index)
+        index: _Blend.of(result, index)
         for index, side in enumerate(sides)
         if side.moving or any(source is not None for source in sources[index])
     }
-    with in_full_precision(call.device):
-        paired = PairedGeometry(kernels, rows, call.device)
-        tall = sum(points.shape[1] for points in rows) <= 2 * len(rows[0])
-        route = _by_features if tall and all(map(linear_term, kernels)) else _by_tiles
-        forces = route(paired, blends)
-    for index, by_term in forces.items():
-        for term, source, force in zip(kernels[index].terms, sources[index], by_term, strict=True):
+    # Near 1, the two shares of CKA's blend cancel.
+    aligned = result.name == "cka" and abs(result.value) > ALIGNED
+    single = all(each.dtype == np.float32 for each in rows) and not aligned
+    tall = sum(points.shape[1] for points in rows) <= 2 * len(rows[0])
+    groups = list(map(by_source, kernels, sources))
+    forces: dict[int, list[Any]]
+    if not call.sums and all(len(each) == 1 and is_one_pass(each[0][1]) for each in groups):
+        wanted = {index: (blend.shares, blend.levels) for index, blend in blends.items()}
+        found = paired_forces([each[0][1] for each in groups], rows, wanted, single, result.threads)
+        forces = {index: [force] for index, force in found.items()}
+    else:
+        groups = [
+            [(source, [term]) for source, term in zip(each, kernel.terms, strict=True)]
+            for each, kernel in zip(sources, kernels, strict=True)
+        ]
+        with in_full_precision(call.device):
+            paired = PairedGeometry(kernels, rows, call.device)
+            if tall and all(map(linear_term, kernels)):
+                forces = _by_features(paired, blends, single and not call.sums and keeps_digits())
+            else:
+                forces = _by_tiles(paired, blends)
+    for index, parts in forces.items():
+        for (source, terms), force in zip(groups[index], parts, strict=True):
             yield sides[index].points, 2 * force
             if source is not None:
-                yield source, bandwidth_gradient(term, [rows[index]], [2 * force])
+                yield source, bandwidth_gradient(terms[0], [rows[index]], [2 * force])
 
 
 def _by_tiles(paired: PairedGeometry, blends: dict[int, _Blend]) -> dict[int, list[Tensor]]:
@@ -95,18 +111,28 @@ def _by_tiles(paired: PairedGeometry, blends: dict[int, _Blend]) -> dict[int, li
     return forces
 
 
-def _by_features(paired: PairedGeometry, blends: dict[int, _Blend]) -> dict[int, list[Tensor]]:
+def _by_features(
+    paired: PairedGeometry, blends: dict[int, _Blend], single: bool
+) -> dict[int, list[Tensor]]:
     """Linear kernels are products of thin matrices, so time is linear in the rows."""
     geometries = [geometry for (geometry,) in paired.sides]
-    features = [each.centred(slice(None)) * math.sqrt(each.term.weight) for each in geometries]
-    features = [each - each.mean(0) for each in features]  # as `moments` took them
+    features, lengths = [], []
+    for geometry in geometries:
+        dtype = torch.float32 if single else geometry.dtype
+        centred = geometry.points - geometry.centre.to(dtype)
+        centred -= centred.mean(0)  # as the moments took them
+        largest = max(abs(float(each)) for each in centred.aminmax()) or 1.0
+        features.append(centred.div_(largest))
+        lengths.append(largest * geometry.host_scales[0] * math.sqrt(geometry.term.weight))
     forces = {}
     for index, blend in blends.items():
         own, geometry = features[index], geometries[index]
-        force = -geometry.put(blend.levels) @ own
-        for share, each in zip(blend.shares.tolist(), features, strict=True):
-            force = force + share * (each @ (each.T @ own)) if share else force
+        unit = lengths[index] * geometry.host_scales[0] * math.sqrt(geometry.term.weight)
+        force = (geometry.put(-unit * blend.levels, own.dtype) @ own).repeat(len(own), 1)
+        for share, each, length in zip(blend.shares, features, lengths, strict=True):
+            if share:
+                force.addmm_(each, each.T @ own, alpha=float(unit * share * length**2))
         if blend.diagonal is not None:
-            force -= geometry.put(blend.diagonal)[:, None] * own
-        forces[index] = [force * geometry.scales * math.sqrt(geometry.term.weight)]
+            force.addcmul_(geometry.put(-unit * blend.diagonal, own.dtype)[:, None], own)
+        forces[index] = [force]
     return forces

@@ -28,6 +28,11 @@ def sums_come_free(kernel: Kernel, call: Call) -> bool:
     return not call.sums and all(map(_is_compiled, kernel.terms))
 
 
+def is_one_pass(terms: Sequence[Term]) -> bool:
+    """Whether one compiled pass over one tile of distances serves all the terms."""
+    return all(map(_is_compiled, terms)) and len(sharing_a_metric(terms)) == 1
+
+
 def _is_compiled(term: Term) -> bool:
     return isinstance(term, Radial) and term.formula.slope is not None
 
@@ -66,7 +71,8 @@ class Job:
             else:
                 compiled.append(term)
         threads = self.call.arguments["threads"]
-        multiply = _multiply if _torch_multiplies(self.rows[0]) else None
+        # A training loop keeps PyTorch's threads awake, so they pay even for one product.
+        multiply = _multiply if self.rows[0].size >= TORCH_FROM_CELLS and keeps_digits() else None
         for group in sharing_a_metric(compiled):
             radial = [term for term in group if isinstance(term, Radial)]
             yield radial_fields(
@@ -120,10 +126,9 @@ class Job:
         return Field(potentials, (self.masses[i] * slopes)[:, None])
 
 
-def _torch_multiplies(points: Floats) -> bool:
-    """A training loop keeps PyTorch's threads awake, so they pay unless set to drop digits."""
-    wide = points.size >= TORCH_FROM_CELLS
-    return wide and torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+def keeps_digits() -> bool:
+    """Whether PyTorch's float32 products on the CPU are set to their full precision."""
+    return torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
 
 
 def _multiply(a: Floats, b: Floats, out: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Sliced Wasserstein. On each line, moving a point trades the CDF gap after it for that before."""
+"""Sliced Wasserstein, whose gradient is the mean of those on its lines."""
 
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from ipmkit.runtime.types import Floats
 from ipmkit.tensors.loss import Figures, Gradients
 from ipmkit.tensors.rules.call import Call, needs_gradient
 from ipmkit.tensors.rules.transport import witness_scores
+from ipmkit.transport.slice_slopes import shadows_to_slopes
 
 SHADOWS_PER_TASK = 2**17
 
@@ -29,13 +30,12 @@ def _gradients(call: Call, result: Any) -> Gradients:
     given = call.arguments["directions"]
 
     def along(part: slice) -> tuple[Floats, Floats]:
-        order = (lines[part] @ points.T).argsort(axis=1)
-        gaps = np.abs(signed[order].cumsum(axis=1))
-        slopes = np.empty_like(gaps)
-        np.put_along_axis(slopes, order, -np.diff(gaps, prepend=0), axis=1)
+        slopes = lines[part] @ points.T
+        shadows_to_slopes(slopes, signed)
         # A line on which the samples coincide is at a corner, where 0 is a subgradient.
-        slopes *= (result.values[part, None] > 0) / len(lines)
-        return slopes.T @ lines[part], slopes @ points if needs_gradient(given) else lines[part]
+        shares = (result.values[part, None] > 0) / len(lines)
+        turns = shares * (slopes @ points) if needs_gradient(given) else lines[part]
+        return slopes.T @ (shares * lines[part]), turns
 
     parts = cuts(len(lines), max(16, SHADOWS_PER_TASK // len(points)))
     by_point, by_line = np.zeros_like(points), np.empty_like(lines)
