@@ -49,7 +49,7 @@ class Cells:
             common[1:-1] = False  # the second level says nothing more
         marked = np.flatnonzero(common)
         marked = marked[(marked < MOST_INDICATORS) | (marked == len(common) - 1)]
-        table = (np.arange(len(common))[:, None] == marked).astype(np.float32)
+        table: Floats = (np.arange(len(common))[:, None] == marked).astype(np.float32)
         if self.scores is None or len(self.scores) < 2:
             return table
         return np.asarray(np.column_stack((np.append(self.scores, 0), table)), np.float32)
