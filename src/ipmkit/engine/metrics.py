@@ -62,10 +62,13 @@ class Distances:
             )
             return
         self.multiply(a.factors[rows], b.factors[columns].T, out=out)
+        diagonal = out.ravel()[:: len(out) + 1] if a is b and rows == columns else np.empty(0)
+        diagonal[:] = 0  # as if unrelated, which spares each row a repair
         self._loops.products_to_distances(
             *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
             *(self._scales, self._doubt, self.floor),
         )
+        diagonal[:] = 0
 
 
 class Products:

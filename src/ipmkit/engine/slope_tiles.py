@@ -83,8 +83,6 @@ class SlopeTiles:
     def values(self, a: Block, rows: slice, b: Block, columns: slice) -> Floats:
         tile = np.empty((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         self.metric.fill(a.rows, rows, b.rows, columns, tile)
-        if a is b and rows == columns:
-            tile.ravel()[:: len(tile) + 1] = 0
         return tile
 
     def potentials(self, squared: Floats, a: Run, b: Run) -> tuple[Floats, Floats, Floats]:

@@ -78,8 +78,6 @@ class Tiles:
         for index, metric in enumerate(self._metrics):
             tile = self.scratch(index, shape, metric.dtype)
             metric.fill(a[index], rows, b[index], columns, tile)
-            if a is b and rows == columns and isinstance(metric, Distances):
-                tile.ravel()[:: len(tile) + 1] = 0
             tiles.append(tile)
         return tiles
 
