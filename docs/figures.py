@@ -12,8 +12,13 @@ import ipmkit
 from ipmkit.explorer.examples import point_masses, shifted, two_humps
 from ipmkit.measures.inputs import as_measures
 from ipmkit.plots.curves import cdf_curves
-from ipmkit.plots.style import P_COLOUR, Q_COLOUR, RAMP_COLOUR, legend_above, tidy
+from ipmkit.plots.style import P_COLOUR, Q_COLOUR, RAMP_COLOUR, WITNESS_COLOUR, legend_above, tidy
 from ipmkit.plots.wording import number, title_of
+
+PAIRS = {
+    "two normals": (shifted, "-", WITNESS_COLOUR),
+    "two points": (point_masses, "--", RAMP_COLOUR),
+}
 
 
 def canvas(rows, columns, size=(8.4, 3.0), **shared):
@@ -60,11 +65,7 @@ def separation():
     figure, axes = canvas(2, 3, (8.4, 4.6), sharex=True)
     for name, ax in zip(names, axes, strict=True):
         distance, options = getattr(ipmkit, name), {"bandwidth": 1} if name == "mmd" else {}
-        pairs = {
-            "two normals": (shifted, "-", "#222222"),
-            "two points": (point_masses, "--", RAMP_COLOUR),
-        }
-        for label, (pair, dash, colour) in pairs.items():
+        for label, (pair, dash, colour) in PAIRS.items():
             values = np.array([distance(*pair(each, 1), **options).value for each in apart])
             ax.plot(apart, values, dash, color=colour, label=label)
             if np.isinf(values).any():
