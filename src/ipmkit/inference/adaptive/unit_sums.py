@@ -16,7 +16,7 @@ from ipmkit.runtime.types import Booleans, Floats, Integers
 Features = Callable[[Floats], list[Floats]]
 
 TILE_CELLS = 2**18
-TILE_ROWS = 1024
+TILE_ROWS = 512
 TILE_UNITS = 32
 BLOCK_CELLS = 2**22
 BLOCK_ROWS = 2**15
