@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure
-from tests.support.explorer import CHROMIUM, blank_page, handle, pixel, running, show, value
+from tests.support.explorer import CHROMIUM, blank_page, handle, pick, pixel, running, show, value
 
 ROWS = 100_000
 MOVES = 7
@@ -61,12 +61,12 @@ def drag(session, view, slider, choose):
     show(page, view)
     handle(page, slider or "Ramp centre").wait_for()
     if "radio" in choose:
-        page.get_by_label(choose["radio"]).check()
+        pick(page, choose["radio"])
     if "second" in choose:
         page.get_by_label("Second column").select_option(label=choose["second"])
         value(page, "Sliced Wasserstein distance").wait_for()
     page.wait_for_timeout(3000 if slider == "Width" else 500)
-    page.locator(".stale").first.wait_for(state="detached")
+    page.locator(".stale:visible").first.wait_for(state="detached")
     page.evaluate(WATCH)
     if slider is None:
         x, y = pixel(page, "Judges", 0, 0.5)

@@ -9,7 +9,7 @@ import ipmkit
 from ipmkit.checks.run import CHECKS
 from ipmkit.explorer.views.witness import drawn
 from ipmkit.plots.wording import number, title_of
-from tests.support.explorer import CHROMIUM, blank_page, handle, pixel, show, value
+from tests.support.explorer import CHROMIUM, blank_page, handle, pick, pixel, show, value
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
@@ -73,6 +73,17 @@ def test_a_column_shows_every_distance(page, tables):
     press(page, "Bandwidth ÷ median", "ArrowRight", 3)
 
 
+def test_a_view_catches_up_on_what_it_missed_while_hidden(page, tables):
+    show(page, "Your data")
+    page.get_by_label("Column", exact=True).select_option(label="<i>size</i>")
+    show(page, "Estimators")
+    exact = ipmkit.wasserstein(*(table["<i>size</i>"] for table in tables)).value
+    page.locator(f"[data-value]:text-is('{number(exact)}')").wait_for(state="attached")
+    show(page, "Your data")
+    shows(page, "Wasserstein distance", exact)
+    page.get_by_label("Column", exact=True).select_option(label="mass")
+
+
 def test_two_columns_give_maps_and_labels_give_bars(page, tables):
     show(page, "Your data")
     page.get_by_label("Second column").select_option(label="<i>size</i>")
@@ -89,7 +100,7 @@ def test_two_columns_give_maps_and_labels_give_bars(page, tables):
 
 def test_the_ramp_follows_a_drag_before_it_ends(page):
     show(page, "Judges")
-    page.get_by_label("Shifted").check()
+    pick(page, "Shifted")
     pair = stats.norm(0, 1), stats.norm(1, 1)
     shows(page, "Your gap", ipmkit.gap(ipmkit.Ramp(-1, 0.4, 0.6), *pair))
     page.mouse.move(*pixel(page, "Judges", -1, 0.4))
@@ -119,14 +130,14 @@ def test_the_ramp_follows_a_drag_before_it_ends(page):
 )
 def test_each_pair_shows_its_best_judges(page, preset, p, q):
     show(page, "Judges")
-    page.get_by_label(preset).check()
+    pick(page, preset)
     shows(page, "Dudley distance", ipmkit.dudley(p, q).value)
     shows(page, "Best ramp", ipmkit.best_ramp(p, q).value)
 
 
 def test_the_sliders_reshape_the_pair(page):
     show(page, "Judges")
-    page.get_by_label("Shifted").check()
+    pick(page, "Shifted")
     apart, width = press(page, "Separation", "ArrowRight", 2), press(page, "Width", "ArrowLeft")
     assert (apart, width) == (1.1, 0.95)
     shows(
@@ -149,7 +160,7 @@ def test_separation(page):
     ):
         shows(page, title_of(each.__name__), each(p, q).value)
     shows(page, "MMD", ipmkit.mmd(p, q, bandwidth=bandwidth).value)
-    page.get_by_label("Point masses").check()
+    pick(page, "Point masses")
     shows(page, "KL divergence", "∞")
     shows(page, "Dudley distance", 1)
 
@@ -157,13 +168,13 @@ def test_separation(page):
 @pytest.mark.parametrize("pair", ["Different widths", "Two humps", "No difference", "Shifted"])
 def test_each_pair_of_samples_shows_its_mmd(page, pair):
     show(page, "Witness")
-    page.get_by_label(pair).check()
+    pick(page, pair)
     shows(page, "MMD", ipmkit.mmd(*drawn(pair, 80, 0), bandwidth=1).value)
 
 
 def test_the_witness_is_tested_on_new_samples(page):
     show(page, "Witness")
-    page.get_by_label("No difference").check()
+    pick(page, "No difference")
     page.get_by_label("Kernel").select_option(label="Laplacian")
     options = {"kernel": "laplacian", "bandwidth": press(page, "Bandwidth", "ArrowLeft", 2)}
     page.get_by_role("button", name="Draw new samples").press("Enter")
@@ -207,7 +218,7 @@ def test_text_that_is_no_number_keeps_the_last_good_result(page):
 def test_nothing_overlaps_and_tab_reaches_every_control(page, view):
     show(page, view)
     expect(value(page, VIEWS[view])).to_be_visible()
-    controls = page.locator(".controls").locator(
+    controls = page.locator(".controls:visible").locator(
         "select:enabled, button, input:checked, input[type=text], .noUi-handle"
     )
     page.get_by_role("button", name="Your data").focus()

@@ -53,9 +53,13 @@ def show(page, view):
     page.get_by_role("button", name=view, exact=True).click()
 
 
+def pick(page, preset):
+    page.get_by_role("radio", name=preset).check()
+
+
 def value(page, name):
     """Where the number of that name is shown."""
-    return page.locator(f'[data-value="{name}"]')
+    return page.locator(f'[data-value="{name}"]:visible')
 
 
 def handle(page, title):
@@ -66,7 +70,8 @@ def pixel(page, title, x, y):
     """Where a point of the chart with this title lies in the window."""
     script = """([title, x, y]) => {
         const chart = [...Bokeh.index.all_views()].find(
-            view => view.frame && view.el.getAttribute("aria-label") === title)
+            view => view.frame && view.el.getAttribute("aria-label") === title
+                && view.el.checkVisibility())
         const corner = chart.el.getBoundingClientRect()
         return [corner.x + chart.frame.x_scale.compute(x), corner.y + chart.frame.y_scale.compute(y)]
     }"""

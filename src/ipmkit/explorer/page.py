@@ -44,27 +44,29 @@ class Page:
 
     def __init__(self, site: Site, document: Document) -> None:
         self._site, self._courier = site, Courier(document)
-        self._built: dict[str, Live] = {}
+        self._built: dict[str, View[Any]] = {}
         titles = list(site.views)
         look = styled("tabs", role="navigation", aria_label="Views")
         tabs = RadioButtonGroup(labels=titles, active=titles.index(site.first), **look)
-        tabs.on_change("active", lambda attr, old, new: self._staged(titles[new]).appear())
+        tabs.on_change("active", lambda attr, old, new: self._show(titles[new]))
         self._status = Text("status", markup.paragraph("Running the checks…"), role="status")
-        self._stage = box("stage", role="main")
+        self._stage = box("stage", Text("advice", markup.paragraph("Loading…")), role="main")
         header = box("header", Text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
         document.title, document.template = "ipmkit explorer", TEMPLATE
         document.add_root(box("page", header, tabs, self._stage, self._courier.carrier))
-        first = self._staged(site.first)
-        document.on_event(DocumentReady, lambda event: self._opened(first))
+        document.on_event(DocumentReady, lambda event: self._opened(titles[tabs.active]))
 
-    def _staged(self, title: str) -> Live:
+    def _show(self, title: str) -> None:
+        # Views are hidden, never removed: the browser would miss what changed while one was away.
+        for name, view in self._built.items():
+            view.layout.visible = name == title
         if title not in self._built:
-            self._built[title] = Live(self._site.views[title](), self._courier)
-        self._stage.children = [self._built[title].view.layout]
-        return self._built[title]
+            view = self._built[title] = self._site.views[title]()
+            self._stage.children = [each.layout for each in self._built.values()]
+            Live(view, self._courier)
 
-    def _opened(self, first: Live) -> None:
-        first.appear()
+    def _opened(self, title: str) -> None:
+        self._show(title)
         self._reporting = asyncio.create_task(self._report())
 
     async def _report(self) -> None:

@@ -59,43 +59,37 @@ class Live:
     """Redraws one view of one open page. The work runs off the server's thread."""
 
     def __init__(self, view: View[Any], courier: Courier) -> None:
-        self.view, self._courier = view, courier
+        self._view, self._courier = view, courier
         self._shown: Frame = {}
-        self._forgotten = True
         self._asked: Hashable = None
         self._found: tuple[Hashable, Any, Exception | None] = ((), None, None)
         self._frames: Latest[State] = Latest(self._redraw)
         self._studies: Latest[State] = Latest(self._study, CALM_SECONDS)
         for control in view.controls.values():
             control.on_change(self._changed)
-
-    def appear(self) -> None:
-        """Send everything: the browser builds a view afresh each time that it is chosen."""
-        self._forgotten = True
         self._changed()
 
     def _subject(self, state: State) -> Hashable:
-        return tuple(state[name] for name in self.view.studied)
+        return tuple(state[name] for name in self._view.studied)
 
     def _changed(self) -> None:
-        state = self.view.state()
+        state = self._view.state()
         self._frames.submit(state)
         if self._subject(state) != self._asked:
             self._asked = self._subject(state)
             self._studies.submit(state)
 
     async def _study(self, state: State) -> None:
-        self._found = self._subject(state), *await _attempt(partial(self.view.study, state))
-        self._frames.submit(self.view.state())
+        self._found = self._subject(state), *await _attempt(partial(self._view.study, state))
+        self._frames.submit(self._view.state())
 
     async def _redraw(self, state: State) -> None:
         subject, *outcome = self._found
         study, study_error = outcome if subject == self._subject(state) else (None, None)
-        frame, error = await _attempt(partial(self.view.frame, state, study))
+        frame, error = await _attempt(partial(self._view.frame, state, study))
         problem = markup.paragraph(str(error or study_error or ""))
-        frame = (self._shown if frame is None else frame) | self.view.problem.saying(problem)
-        known = {} if self._forgotten else self._shown
-        self._shown, self._forgotten = frame, False
+        frame = (self._shown if frame is None else frame) | self._view.problem.saying(problem)
+        known, self._shown = self._shown, frame
         await self._courier.send(
             {
                 model: new
