@@ -65,7 +65,7 @@ class Rows:
     @cached_property
     def scaled(self) -> Floats:
         with np.errstate(over="ignore"):
-            scaled = self.points - self.chart.centre
+            scaled: Floats = self.points - self.chart.centre
             scaled /= self.chart.scale
             scaled = self.xp.asarray(scaled, dtype=self.chart.precision, device=scaled.device)
         self.xp.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
