@@ -1,6 +1,7 @@
 """Compiled loops over pairs of points: exact distances, and the search for pairs with least slack.
 
 The slack of a pair is its distance, less the row's potential, plus the column's.
+``_nrt=False`` leaves out Numba's reference counting, which would cost more than a short distance.
 """
 
 import math
@@ -17,7 +18,7 @@ from ipmkit.transport.screen_loops import LANES
 MANHATTAN, CHEBYSHEV, ANGULAR = map(int, (Metric.MANHATTAN, Metric.CHEBYSHEV, Metric.ANGULAR))
 
 
-@compiled()
+@compiled(_nrt=False)
 def _rescaled_norm(x: Floats, i: int, y: Floats, j: int, sign: float) -> float:
     """|x[i] + sign y[j]|, where its square would leave the range of floats."""
     norm = 0.0
@@ -26,7 +27,7 @@ def _rescaled_norm(x: Floats, i: int, y: Floats, j: int, sign: float) -> float:
     return norm
 
 
-@compiled(fastmath={"reassoc", "contract", "nsz"})
+@compiled(forceinline=True, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
 def _norm(x: Floats, i: int, y: Floats, j: int, sign: float) -> float:
     squared = 0.0
     for k in range(x.shape[1]):
@@ -34,7 +35,7 @@ def _norm(x: Floats, i: int, y: Floats, j: int, sign: float) -> float:
     return math.sqrt(squared) if 1e-280 < squared < 1e280 else _rescaled_norm(x, i, y, j, sign)
 
 
-@compiled(fastmath={"reassoc", "nsz"})
+@compiled(forceinline=True, _nrt=False, fastmath={"reassoc", "nsz"})
 def distance(x: Floats, i: int, y: Floats, j: int, metric: int) -> float:
     total = 0.0
     if metric == MANHATTAN:
@@ -50,7 +51,7 @@ def distance(x: Floats, i: int, y: Floats, j: int, metric: int) -> float:
     return total
 
 
-@compiled()
+@compiled(_nrt=False)
 def distances(
     x: Floats, rows: Integers, y: Floats, columns: Integers, metric: int, out: Floats
 ) -> None:
@@ -77,7 +78,7 @@ def list_pairs(of_rows: Integers, of_columns: Integers, rows: Integers, columns:
     return count
 
 
-@compiled()
+@compiled(_nrt=False)
 def _above(value: float, like: Floats) -> Any:
     """A number of that precision, far enough above ``value`` to outweigh later rounding."""
     margin = 2.0**-21 if like.itemsize == 4 else 2.0**-50

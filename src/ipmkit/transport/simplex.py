@@ -211,7 +211,7 @@ def _level(tree: Tree, centre: int) -> None:
         potential[node] = potential[tree.parent[node]] + tree.length[node]
 
 
-@compiled()
+@compiled(_nrt=False)  # nothing is allocated, and counting references costs a fifth of the time
 def pivot(
     tree: Tree,
     tails: Integers,

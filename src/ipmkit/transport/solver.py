@@ -22,8 +22,8 @@ from ipmkit.transport.pairs import Pairs
 from ipmkit.transport.screen import Screen
 from ipmkit.transport.simplex import ROUNDING
 
-FEW_PRODUCTS = 700_000
-"""Up to this many pairs times (dimension + 16), every pair is an arc from the start."""
+FEW_PRODUCTS = 4_000_000
+"""Up to this many pairs times (dimension + 64), every pair is an arc from the start."""
 FEW_COARSE_PAIRS = 2**12
 FIRST_ARCS, LATER_ARCS = 14, 6
 """How many arcs each source may add in a round."""
@@ -87,7 +87,7 @@ class Problem:
     def solve(self, rtol: float) -> Solution:
         """A solution whose bounds are within ``rtol`` of each other, or the nearest to be had."""
         rows, (columns, dimension) = len(self.sources.points), self.sinks.points.shape
-        network, cap = self._start(rows * columns * (dimension + 16) <= FEW_PRODUCTS)
+        network, cap = self._start(rows * columns * (dimension + 64) <= FEW_PRODUCTS)
         solution = self._improve(network, cap, rtol)
         return solution if self.proves(solution, rtol) else self._sharpen(network, solution, rtol)
 
