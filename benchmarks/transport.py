@@ -82,9 +82,8 @@ def w1_target(rows, dimension, _, weighting):
 
 
 def peak_memory():
-    setup = (
-        "import numpy as np, ipmkit\nx, y = np.random.default_rng(0).normal(size=(2, 30_000, 16))"
-    )
+    setup = "import numpy, ipmkit\n"
+    setup += "x, y = numpy.random.default_rng(0).normal(size=(2, 30_000, 16))"
     return f"{extra_memory(setup, 'ipmkit.wasserstein(x, y)'):.0f} MB"
 
 

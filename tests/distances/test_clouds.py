@@ -134,9 +134,7 @@ def test_a_light_point_far_away_counts_in_full():
 
 def test_angles_ignore_length_and_keep_small_digits():
     assert ipmkit.wasserstein([[1e-200, 0]], [[0, 1e200]], "angular").value == np.pi / 2
-    assert ipmkit.wasserstein([[1, 0]], [[3, 3e-12]], "angular").value == pytest.approx(
-        1e-12, abs=0
-    )
+    assert ipmkit.wasserstein([[1, 0]], [[3, 3e-12]], "angular").value * 1e12 == pytest.approx(1)
     assert ipmkit.wasserstein([1, 2], [5, -1], "angular").value == pytest.approx(np.pi / 2)
 
 

@@ -39,7 +39,8 @@ class CloudTransport(CappedTransport):
         uniform = p.weights is None and q.weights is None
         weights = None if uniform else np.concatenate((p.masses, q.masses))
         self._balance = Balance.of((len(p), len(q)), weights, *distinct_rows(sides))
-        _refuse_too_large(*map(len, self._balance.places), p.space.dimension, metric)
+        n, m = map(len, self._balance.places)
+        _refuse_too_large(n, m, p.space.dimension, metric)
         clouds, self._orders = zip(
             *map(Cloud.of, sides, self._balance.rows(), self._balance.surpluses), strict=True
         )

@@ -54,7 +54,7 @@ def pairwise(
            [5., 4., 0.]])
     """
     if isinstance(distance, partial) and not distance.args:
-        distance, options = distance.func, distance.keywords | options
+        options, distance = distance.keywords | options, distance.func
     name = name_of(distance) if callable(distance) else checked_name(distance, "distance")
     function = by_name(distance) if isinstance(distance, str) else distance
     labels, inputs = _listed(samples)
