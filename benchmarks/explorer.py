@@ -79,8 +79,8 @@ def drag(session, view, slider, choose):
     for step in range(1, MOVES + 1):
         page.mouse.move(x + 11 * step, y)
         times.append(page.evaluate(SETTLED))
-    page.mouse.move(x - 50, y, steps=40)
-    page.mouse.move(x - 65, y)
+    page.mouse.move(x + 15, y, steps=40)
+    page.mouse.move(x, y)
     burst = page.evaluate(SETTLED)
     page.mouse.up()
     typical, worst = statistics.median(times), max(times)

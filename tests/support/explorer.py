@@ -73,6 +73,7 @@ def pixel(page, title, x, y):
             view => view.frame && view.el.getAttribute("aria-label") === title
                 && view.el.checkVisibility())
         const corner = chart.el.getBoundingClientRect()
-        return [corner.x + chart.frame.x_scale.compute(x), corner.y + chart.frame.y_scale.compute(y)]
+        const {x_scale, y_scale} = chart.frame
+        return [corner.x + x_scale.compute(x), corner.y + y_scale.compute(y)]
     }"""
     return page.evaluate(script, [title, x, y])

@@ -31,6 +31,9 @@ class Axis:
     """What the library's coordinates are multiplied by, to give the numbers on the axis."""
     ticks: int = 4
 
+    def range(self) -> Range1d:
+        return Range1d(start=self.span[0] * self.factor, end=self.span[1] * self.factor)
+
 
 class Chart:
     """Curves use the left axis. Distributions use the one ``behind``, at the right, if any."""
@@ -53,22 +56,23 @@ class Chart:
             toolbar_location=None,
             x_axis_type=x.kind,
             y_axis_type=y.kind,
-            x_range=Range1d(*np.multiply(x.span, x.factor).tolist()),
-            y_range=Range1d(*np.multiply(y.span, y.factor).tolist()),
+            x_range=x.range(),
+            y_range=y.range(),
             outline_line_color=None,
             min_border_left=52,
             min_border_right=12,
             min_border_top=8,
-            styles={"clip-path": "inset(1px)"},  # Bokeh leaves old paint on a resized edge
+            styles={"clip-path": "inset(3px)"},  # Bokeh leaves old paint on a resized edge
             html_attributes={"role": "img", "aria-label": title},
         )
-        self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = map(PlainText, (x.label, y.label))
         if behind is not None:
-            self.plot.extra_y_ranges = {BEHIND: Range1d(*behind.span)}
+            self.plot.extra_y_ranges = {BEHIND: behind.range()}
             self.plot.add_layout(LinearAxis(y_range_name=BEHIND, axis_label=behind.label), "right")
         _quieten(self.plot)
+        axis: Any
         for axis, given in ((self.plot.xaxis, x), (self.plot.yaxis, y)):
             axis.ticker.desired_num_ticks = given.ticks
+            axis.axis_label = PlainText(text=given.label)  # a string could be read as TeX
         self._heading = Text("heading")
         self.card = box("card", self._heading, self.plot)
 

@@ -7,8 +7,9 @@ follow a drag travel as one message instead, and the server's own copies of them
 import asyncio
 
 from bokeh.document import Document
-from bokeh.models import ColumnDataSource, CustomJS, LinearColorMapper, Pane, Range1d
+from bokeh.models import ColumnDataSource, CustomJS, LinearColorMapper, Range1d
 from bokeh.models.dom import HTML
+from bokeh.models.ui import Pane
 
 from ipmkit.explorer.widgets import Frame, apply
 

@@ -50,7 +50,7 @@ class Map:
 
     def __init__(self, chart: Chart, measures: Sequence[Measure]) -> None:
         self._factors = np.array([chart.x.factor, chart.y.factor])
-        self._colours = LinearColorMapper(interp_palette(MAP_COLOURS, 255))
+        self._colours = LinearColorMapper(palette=interp_palette(MAP_COLOURS, 255))
         self._source = chart.source("dw", "dh", "image")
         chart.plot.image(source=self._source, color_mapper=self._colours)
         for measure, colour, marker in zip(measures, COLOURS, ("circle", "triangle"), strict=True):
@@ -85,5 +85,7 @@ def shares_chart(title: str, label: str, levels: Sequence[str], p: Floats, q: Fl
     chart.plot.ygrid.visible = False
     chart.plot.xaxis.formatter = NumeralTickFormatter(format="0%")
     chart.plot.yaxis.ticker = FixedTicker(ticks=rows.tolist())
-    chart.plot.yaxis.major_label_overrides = dict(enumerate(map(PlainText, names)))
+    chart.plot.yaxis.major_label_overrides = {
+        row: PlainText(text=name) for row, name in enumerate(names)
+    }
     return chart

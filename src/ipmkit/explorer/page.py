@@ -8,7 +8,7 @@ from typing import Any
 
 from bokeh.document import Document
 from bokeh.events import DocumentReady
-from bokeh.models import RadioButtonGroup
+from bokeh.models.widgets import RadioButtonGroup
 
 from ipmkit.explorer import markup
 from ipmkit.explorer.courier import Courier
@@ -22,7 +22,7 @@ from ipmkit.explorer.views.your_data import NoData, YourData
 from ipmkit.explorer.widgets import Text, box, styled
 from ipmkit.tables.columns.paired import Paired
 
-TEMPLATE = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+TEMPLATE: Any = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
 
 
 class Site:

@@ -8,6 +8,7 @@ from typing import Any
 
 from bokeh.application import Application
 from bokeh.application.handlers import FunctionHandler
+from bokeh.document import Document
 from bokeh.resources import Resources
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
@@ -28,7 +29,11 @@ class LocalApplication(BokehTornado):
 
     def __init__(self, site: Site, port: int) -> None:
         self.hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]
-        page = Application(FunctionHandler(lambda document: Page(site, document)))
+
+        def fill(document: Document) -> None:
+            Page(site, document)
+
+        page = Application(FunctionHandler(fill))
         super().__init__({"/": page}, extra_websocket_origins=self.hosts)
 
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:

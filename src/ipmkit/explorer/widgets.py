@@ -7,19 +7,10 @@ from importlib.resources import files
 from typing import Any, TypeAlias
 
 from bokeh.model import Model
-from bokeh.models import (
-    Button,
-    CategoricalSlider,
-    Column,
-    LayoutDOM,
-    Pane,
-    RadioGroup,
-    Select,
-    Slider,
-    TextInput,
-    UIElement,
-)
+from bokeh.models import Column, LayoutDOM
 from bokeh.models.dom import HTML
+from bokeh.models.ui import Pane, UIElement
+from bokeh.models.widgets import Button, CategoricalSlider, RadioGroup, Select, Slider, TextInput
 
 from ipmkit.explorer import markup
 

@@ -17,7 +17,7 @@ def _edges(values: Floats, cuts: int) -> Floats:
     """Quantiles, which follow the crowd, and even steps, which keep the tails in place."""
     levels = np.append(np.linspace(0, 1, cuts), [0.001, 0.999])
     quantiles = np.quantile(values, levels)
-    return np.union1d(quantiles, np.linspace(*quantiles[-2:], cuts))
+    return np.union1d(quantiles, np.linspace(quantiles[-2], quantiles[-1], cuts))
 
 
 def _cell_means(sample: Sample, grid: list[Floats]) -> Sample:
@@ -25,7 +25,7 @@ def _cell_means(sample: Sample, grid: list[Floats]) -> Sample:
         edges.searchsorted(column) for edges, column in zip(grid, sample.points.T, strict=True)
     ]
     cells = np.ravel_multi_index(places, [len(edges) + 1 for edges in grid])
-    masses = np.bincount(cells, sample.masses)
+    masses = np.bincount(cells, sample.masses).astype(float)
     used = masses > 0
     sums = [np.bincount(cells, sample.masses * column)[used] for column in sample.points.T]
     return Sample(

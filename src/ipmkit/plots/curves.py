@@ -153,7 +153,7 @@ def _typical(measure: Measure, column: int = 0) -> Floats:
     if sample.weights is None:
         return values
     levels = (np.arange(1000) + 0.5) / 1000
-    return np.quantile(values, levels, weights=sample.weights, method="inverted_cdf")
+    return np.asarray(np.quantile(values, levels, weights=sample.weights, method="inverted_cdf"))
 
 
 def _density(law: Law, span: Span) -> Outline:

@@ -29,7 +29,7 @@ def draw_plane(
         dots = thinned(measure, MOST_DOTS)
         sizes = 18 * dots.masses / dots.masses.mean()
         look = {"color": colour, "marker": marker, "edgecolors": "white", "linewidths": 0.4}
-        ax.scatter(*dots.points.T, s=sizes, label=name, **look)  # type: ignore[arg-type]
+        ax.scatter(dots.points[:, 0], dots.points[:, 1], sizes, label=name, **look)  # type: ignore[arg-type]
     ax.set(xlim=spans[0], ylim=spans[1])
     tidy(ax)
     legend_above(ax)

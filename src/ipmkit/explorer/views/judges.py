@@ -72,7 +72,7 @@ class Judges(View[bool]):
         self.below, self.area = below, Layer(below.source())
         below.plot.patch(source=self.area.source, color=RAMP_COLOUR, alpha=0.3, line_color=None)
         self.cdfs = [below.line(name, colour) for name, colour in zip("PQ", COLOURS, strict=True)]
-        below.key("area over your ramp's window", RAMP_COLOUR, "area")
+        below.key("area over your window; opposite signs cancel", RAMP_COLOUR, "area")
         self.chart.plot.min_border_right = below.plot.min_border_right = 60
 
         controls = {
@@ -97,9 +97,8 @@ class Judges(View[bool]):
 
     def study(self, state: State) -> bool:
         """The first best judge may have to wait for Numba, which the rest of the page need not."""
-        return callable(
-            _scene(state["example"], state["separation"], state["width"]).best[1].witness
-        )
+        _, best = _scene(state["example"], state["separation"], state["width"]).best
+        return best.witness is not None
 
     def frame(self, state: State, study: bool | None) -> Frame:
         scene = _scene(state["example"], state["separation"], state["width"])

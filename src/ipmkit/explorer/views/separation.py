@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from bokeh.models import Label
+from bokeh.models.annotations import Label
 
 from ipmkit.distances.divergences import kl
 from ipmkit.distances.dudley import dudley
