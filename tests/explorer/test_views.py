@@ -1,6 +1,7 @@
 """What the views draw, without a browser."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -98,6 +99,15 @@ def test_shortcuts_and_missing_rows_are_declared():
     assert shown(html, "MMD").startswith("≈") and "from binned rows" in html
     assert shown(html, "Wasserstein distance") == number(stats.wasserstein_distance(x, y))
     assert "1 of P&#39;s and 0 of Q&#39;s" in html
+
+
+@pytest.mark.parametrize("column", [[0.5, 1.25, 7.0, 2.5], list("abba")])
+def test_nothing_from_sampled_files_is_called_exact(column):
+    tables = paired({"a": column * 9}, {"a": column[1:] * 9})
+    sampled = replace(tables, sides=tuple(replace(side, rows=10**8) for side in tables.sides))
+    html = drawn(YourData(sampled))
+    assert "exact" not in html
+    assert all(shown(html, name).startswith("≈") for name in ("Total variation", "KL divergence"))
 
 
 def test_many_rows_of_few_values_stay_exact():

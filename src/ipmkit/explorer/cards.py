@@ -21,14 +21,19 @@ HEIGHT = 190
 MAP_POINTS = 48
 
 
+def marked(value: float, shortcut: str) -> str:
+    return "≈ " * bool(shortcut) + number(value)
+
+
 class Card(ABC):
     chart: Chart
 
     def of(self, result: Distance, setting: str, shortcut: str) -> Frame:
         """Show a result. One that took a ``shortcut`` is marked as approximate, and says how."""
         remark = "; ".join(filter(None, (setting, shortcut))) or "exact"
-        value = "≈ " * bool(shortcut) + number(result.value)
-        return self.chart.headed(value, remark) | self._judge(result.witness)
+        return self.chart.headed(marked(result.value, shortcut), remark) | self._judge(
+            result.witness
+        )
 
     @abstractmethod
     def _judge(self, judge: AnyJudge) -> Frame: ...

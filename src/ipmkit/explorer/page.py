@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -33,10 +33,16 @@ class Site:
         self.views: dict[str, Callable[[], View[Any]]] = {each.title: each for each in views}
         self.views[YourData.title] = NoData if paired is None else partial(YourData, paired)
         self.first = Judges.title if paired is None else YourData.title
+        self._checks: asyncio.Task[Verdict] | None = None
 
-    @cached_property
     def verdict(self) -> "asyncio.Task[Verdict]":
-        return asyncio.create_task(verify_apart())
+        self._checks = self._checks or asyncio.create_task(verify_apart())
+        return self._checks
+
+    async def stop_checks(self) -> None:
+        if self._checks is not None:
+            self._checks.cancel()
+            await asyncio.wait([self._checks])
 
 
 class Page:
@@ -54,7 +60,7 @@ class Page:
         header = box("header", Text("brand", "<h1>ipmkit <span>explorer</span></h1>"), self._status)
         document.title, document.template = "ipmkit explorer", TEMPLATE
         document.add_root(box("page", header, tabs, self._stage, self._courier.carrier))
-        document.on_event(DocumentReady, lambda event: self._opened(titles[tabs.active]))
+        document.on_event(DocumentReady, lambda event: self._opened(titles[tabs.active or 0]))
 
     def _show(self, title: str) -> None:
         # Views are hidden, never removed: the browser would miss what changed while one was away.
@@ -70,7 +76,7 @@ class Page:
         self._reporting = asyncio.create_task(self._report())
 
     async def _report(self) -> None:
-        passed, sentence = await self._site.verdict
+        passed, sentence = await self._site.verdict()
         shown = self._status.saying(markup.paragraph(("✓ " if passed else "✗ ") + sentence))
         shown[self._status.pane] = {"css_classes": ["text", "status" if passed else "problem"]}
         await self._courier.send(shown)

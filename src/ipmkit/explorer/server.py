@@ -1,6 +1,7 @@
 """Bokeh's server, on loopback and for its own page only."""
 
 import asyncio
+import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,9 +62,8 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(paired: Paired | None, listener: socket.socket, ready: Callable[[str], None]) -> None:
-    """Serve the page until Ctrl-C. ``ready`` is given its address."""
-    with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(Site(paired), listener, ready))
+    """Serve the page until Ctrl-C, which ends the process. ``ready`` is given the address."""
+    asyncio.run(_serve(Site(paired), listener, ready))
 
 
 async def _serve(site: Site, listener: socket.socket, ready: Callable[[str], None]) -> None:
@@ -72,8 +72,10 @@ async def _serve(site: Site, listener: socket.socket, ready: Callable[[str], Non
     http.add_socket(listener)
     server = BaseServer(IOLoop.current(), application, http)
     server.start()
-    try:
+    with suppress(asyncio.CancelledError):
         ready(f"http://{application.hosts[0]}/")
         await asyncio.Event().wait()
-    finally:
-        server.stop()
+    await site.stop_checks()
+    # Nothing is left to save. A tidy exit would wait for any drawing or compiling in progress,
+    # and Tornado would report each message that it cut short.
+    os._exit(0)

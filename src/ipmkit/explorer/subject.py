@@ -67,7 +67,7 @@ def subject_of(paired: Paired, columns: Sequence[Column]) -> Subject:
     light, shortcut = _lightened(whole)
     if shortcut:
         what = "cells, each placed at its rows' mean" if shortcut == BINNED else "random rows"
-        notes.append(f"Values marked ≈ come from {len(light[0]):,} and {len(light[1]):,} {what}.")
+        notes.append(f"Values “{shortcut}” use {len(light[0]):,} and {len(light[1]):,} {what}.")
     return Subject(whole, light, shortcut, units, median_distance(whole), notes)
 
 

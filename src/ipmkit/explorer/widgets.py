@@ -81,7 +81,7 @@ class Control:
 
 def slider(title: str, low: float, high: float, value: float, step: float) -> Control:
     decimals = max(0, -math.floor(math.log10(step)))
-    shape = {"start": low, "end": high, "value": value, "step": step}
+    shape: dict[str, Any] = {"start": low, "end": high, "value": value, "step": step}
     look = styled("slider", role="group", aria_label=title)
     widget = Slider(title=title, format=f"0.{'0' * decimals}".rstrip("."), **shape, **look)
     return Control(widget, lambda value: round(min(max(value, low), high), decimals))
@@ -111,7 +111,7 @@ def choice(title: str, labels: Sequence[str]) -> Control:
 
 def menu(title: str, options: dict[str, str]) -> Control:
     """A choice among the keys of ``options``, each shown as its value."""
-    pairs = list(options.items())
+    pairs: list[Any] = list(options.items())
     return Control(Select(title=title, options=pairs, value=pairs[0][0], **styled("menu")))
 
 

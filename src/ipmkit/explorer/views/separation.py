@@ -53,7 +53,7 @@ class Panel:
             self.chart.line("", WITNESS_COLOUR, "dashed"),
         )
         self.dot = self.chart.dots("", RAMP_COLOUR, 12)
-        look = {"text_font": FONT, "text_font_size": "13px", "text_color": INK}
+        look: dict[str, Any] = {"text_font": FONT, "text_font_size": "13px", "text_color": INK}
         self.label = Label(x=3, y=0.8 * top, text="infinite", text_align="center", **look)
         self.label.visible = False
         self.chart.plot.add_layout(self.label)

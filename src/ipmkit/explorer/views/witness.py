@@ -41,6 +41,7 @@ KERNELS = {
     "matern32": "Matérn 3/2",
     "matern52": "Matérn 5/2",
     "inverse_multiquadric": "Inverse multiquadric",
+    "rational_quadratic": "Rational quadratic",
 }
 SPAN, BANDWIDTHS = (-5.0, 5.0), (0.02, 20)
 

@@ -13,7 +13,7 @@ from ipmkit.distances.sliced import sliced_wasserstein
 from ipmkit.distances.total_variation import total_variation
 from ipmkit.distances.wasserstein import wasserstein
 from ipmkit.explorer import markup
-from ipmkit.explorer.cards import Card, card_maker
+from ipmkit.explorer.cards import Card, card_maker, marked
 from ipmkit.explorer.layers import COLOURS, shares_chart
 from ipmkit.explorer.subject import Subject, present_rows, subject_of
 from ipmkit.explorer.view import State, View
@@ -71,6 +71,7 @@ class YourData(View[Found]):
 
     def __init__(self, paired: Paired) -> None:
         self.paired = paired
+        self.sampled = "from sampled files" * paired.sampled
         self.columns = {str(place): each for place, each in enumerate(paired.columns)}
         names = {key: printable(each.name, 60) for key, each in self.columns.items()}
         placed = {key: names[key] for key, each in self.columns.items() if _has_axis(each)}
@@ -113,7 +114,10 @@ class YourData(View[Found]):
         bandwidth = state["bandwidth"] * subject.median
         p, q = subject.light
         result = mmd(p, q, bandwidth=bandwidth)
-        return card.of(result, f"bandwidth {number(bandwidth)}", subject.shortcut) | frame
+        return (
+            card.of(result, f"bandwidth {number(bandwidth)}", subject.shortcut or self.sampled)
+            | frame
+        )
 
     def _labels(self, column: Column) -> Found:
         sides, notes = present_rows(self.paired, [column])
@@ -122,8 +126,9 @@ class YourData(View[Found]):
         levels = [column.levels[code] for code in table.cells.labels()]
         name = printable(column.name, 32)
         chart = shares_chart(title_of("total_variation"), name, levels, table.p, table.q)
-        apply(chart.headed(number(total_variation(p, q).value), "exact"))
-        return Found(self._fixed([chart.card], _divergences(p, q, None, "exact"), notes))
+        remark = self.sampled or "exact"
+        apply(chart.headed(marked(total_variation(p, q).value, self.sampled), remark))
+        return Found(self._fixed([chart.card], self._divergences(p, q, None, remark), notes))
 
     def _numbers(self, columns: Sequence[Column]) -> Found:
         subject = subject_of(self.paired, columns)
@@ -132,14 +137,20 @@ class YourData(View[Found]):
         cards = [new_card(title_of("mmd"))]
         for result, setting, shortcut in _distances(subject):
             cards.append(new_card(title_of(result.name)))
-            apply(cards[-1].of(result, setting, shortcut))
+            apply(cards[-1].of(result, setting, shortcut or self.sampled))
         tiles = ""
         if dimension in BINS:
             p, q = subject.whole
-            tiles = _divergences(p, q, BINS[dimension], _binning(dimension))
+            tiles = self._divergences(p, q, BINS[dimension], _binning(dimension))
         notes = [READING.get(dimension, READING_SCORES), *subject.notes]
         fixed = self._fixed([each.chart.card for each in cards], tiles, notes)
         return Found(fixed, (subject, cards[0]))
+
+    def _divergences(self, p: Any, q: Any, bins: int | None, remark: str) -> str:
+        results = (each(p, q, bins) for each in (kl, chi2, jensen_shannon, hellinger))
+        return markup.tiles(
+            *((title_of(each.name), marked(each.value, self.sampled), remark) for each in results)
+        )
 
     def _fixed(self, cards: list[Any], tiles: str, notes: list[str]) -> Frame:
         skipped = "; ".join(f"{each.name} ({each.reason})" for each in self.paired.skipped)
@@ -177,8 +188,3 @@ def _distances(subject: Subject) -> list[tuple[Distance, str, str]]:
     if dimension in BINS:
         found.append((total_variation(whole_p, whole_q, BINS[dimension]), _binning(dimension), ""))
     return found
-
-
-def _divergences(p: Any, q: Any, bins: int | None, remark: str) -> str:
-    results = (each(p, q, bins) for each in (kl, chi2, jensen_shannon, hellinger))
-    return markup.tiles(*((title_of(each.name), each.value, remark) for each in results))
