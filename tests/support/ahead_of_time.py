@@ -44,7 +44,7 @@ def compile_job(name, width, forces, bandwidth="median"):
         kernel.warmup(grid=grid, **args)
     )
     geometry = Geometry(term, frame, torch.from_numpy(points))
-    tiles = fused_tiles.FusedTiles(geometry, frame, np.ones(4096), np.array([0, 4096]))
+    tiles = fused_tiles.FusedTiles(geometry, frame, torch.ones(4096).double(), np.array([0, 4096]))
     tiles.run_sums(slice(0, 4096), upper=not forces, forces=forces)
     return compiled
 

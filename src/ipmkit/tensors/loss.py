@@ -58,7 +58,8 @@ class Loss:
         tensor = torch.full((), number, dtype=dtype, device=self._device)
         if self._inputs.trained and torch.is_grad_enabled():
             sources = self._inputs.trained.values()
-            tensor = _Attach.apply((tensor, self._figures[name], self._inputs), *sources)
+            attach: Any = _Attach.apply
+            tensor = attach((tensor, self._figures[name], self._inputs), *sources)
             vars(self)[name] = tensor
         return tensor
 

@@ -12,7 +12,7 @@ from ipmkit.engine.frame import Frame
 from ipmkit.engine.metrics import DOUBT
 from ipmkit.engine.plan import cuts
 from ipmkit.kernels.radial import Radial
-from ipmkit.runtime.types import Floats, Integers
+from ipmkit.runtime.types import Integers
 from ipmkit.tensors.devices import triton_math
 from ipmkit.tensors.devices.plain_tiles import Geometry
 from ipmkit.tensors.devices.triton_kernels import by_differences, by_products
@@ -26,22 +26,24 @@ ORDINARY_LENGTH = 2.0**7
 LONGEST = 2.0**15
 NEAR = 2.0**-4
 """Below this squared distance, exp(x) - 1 starts to cancel."""
+TINY = 1e-300
 CELLS_PER_PASS = 2**24
 
 
 class FusedTiles:
     """Weighted sums of one built-in term over runs of columns, in single precision."""
 
-    def __init__(self, geometry: Geometry, frame: Frame, weights: Floats, edges: Integers) -> None:
+    def __init__(self, geometry: Geometry, frame: Frame, weights: Tensor, edges: Integers) -> None:
         self.geometry, term = geometry, geometry.term
         self.points = geometry.points.float().contiguous()
         count, self.width = self.points.shape
         self.typical = frame.typical_norm(geometry.host_scales)
         # Equal weights become exactly 1, and the others are rounded with no change in their total.
-        rounded = (weights / (np.abs(weights).max() or 1.0)).astype(np.float32)
-        self.factor = float(np.abs(weights).sum() / (np.abs(rounded).sum(dtype=float) or 1.0))
+        sizes = weights.abs()
+        rounded = (weights / sizes.max().clamp(min=TINY)).float()
+        self.factor = sizes.sum() / rounded.abs().sum(dtype=torch.float64).clamp(min=1)
         self.shared: dict[str, Any] = {
-            "weights": geometry.put(rounded, torch.float32),
+            "weights": rounded,
             "edges": geometry.put(edges, torch.int32),
             "WIDTH": self.width,
             "DROP": None,

@@ -131,8 +131,8 @@ class PolynomialTile:
 class PlainTiles:
     """Weighted sums of one term over runs of columns, as `FusedTiles` gives them."""
 
-    def __init__(self, geometry: Geometry, weights: Floats, edges: Integers) -> None:
-        self.geometry, self.weights = geometry, geometry.put(weights)
+    def __init__(self, geometry: Geometry, weights: Tensor, edges: Integers) -> None:
+        self.geometry, self.weights = geometry, weights.to(geometry.points.device, geometry.dtype)
         self.runs = [slice(*ends) for ends in pairwise(edges.tolist())]
         self.rows_at_once = max(16, geometry.cells // int(np.diff(edges).max()))
 

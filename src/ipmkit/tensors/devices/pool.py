@@ -60,7 +60,7 @@ class Pool:
     """Weighted points on a device, with their columns cut into bins at ``edges``."""
 
     points: Tensor
-    weights: Floats
+    weights: Tensor
     edges: Integers
     frame: Frame
 
@@ -74,8 +74,15 @@ class Pool:
     ) -> "Pool":
         """With one bin for each sample."""
         edges = np.cumsum([0, *map(len, samples)])
+        home = "cpu" if device.type == "mps" else device
+        masses = [
+            torch.full((len(each),), each[0], dtype=torch.float64, device=home)
+            if each.min() == each.max()
+            else torch.tensor(np.ascontiguousarray(each), dtype=torch.float64, device=home)
+            for each in weights
+        ]
         frame = frame or Frame.around(*samples)
-        return cls(pooled(samples, device), np.concatenate(weights), edges, frame)
+        return cls(pooled(samples, device), torch.cat(masses), edges, frame)
 
     def in_double(self) -> "Pool":
         """For the rare sums that overflow single precision."""

@@ -19,7 +19,7 @@ from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tensors.devices.features import plan_sums
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.plain_tiles import Geometry
-from ipmkit.tensors.devices.pool import RUN_COLUMNS, Pool, in_full_precision, indicator, pooled
+from ipmkit.tensors.devices.pool import RUN_COLUMNS, Pool, in_full_precision, pooled
 
 NAMES = "pair_sums", "bin_sums", "row_sums", "margins", "kernel_matrix", "tile_moments"
 
@@ -112,11 +112,11 @@ class DeviceSums:
 
 
 def _by_bins(kernel: Kernel, pool: Pool) -> Floats:
-    count = len(pool.edges) - 1
-    bins = np.repeat(np.arange(count), np.diff(pool.edges))
+    edges = torch.tensor(pool.edges, device=pool.weights.device)
     upper: Any = 0
-    for rows, sums, _ in pool.row_sums(kernel.terms, slice(0, len(bins)), upper=True):
-        upper += (sums * sums.new_tensor(pool.weights[rows])) @ indicator(bins[rows], count, sums)
+    for rows, sums, _ in pool.row_sums(kernel.terms, slice(0, len(pool.weights)), upper=True):
+        places = torch.arange(rows.start, rows.stop, device=edges.device)[:, None]
+        upper += sums @ (((edges[:-1] <= places) & (places < edges[1:])) * pool.weights[rows, None])
     total: Floats = on_host(upper + upper.T)
     return total
 

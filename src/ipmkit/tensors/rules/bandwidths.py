@@ -13,9 +13,10 @@ from ipmkit.tensors.rules.call import needs_gradient
 def bandwidth_sources(kernel: Any, bandwidth: Any) -> list[Any]:
     """For each term, the tensor that gives its bandwidth and needs a gradient, or None."""
     given = [
-        (bandwidth if term.bandwidth is None else term.bandwidth) if radial else None
+        (bandwidth if term.bandwidth is None else term.bandwidth)
+        if isinstance(term, Radial)
+        else None
         for term in as_kernel(kernel).terms
-        for radial in [isinstance(term, Radial)]
     ]
     return [each if needs_gradient(each) else None for each in given]
 

@@ -84,7 +84,7 @@ class Job:
 
     def _by_tiles(self, term: Term, pool: Pool | None = None) -> Fields:
         pool = pool or Pool.of(self.rows, self.masses, self.frame, self.call.device)
-        fields = {}
+        fields: Fields = {}
         for i in np.flatnonzero(self.wanted).tolist():
             rows = slice(*pool.edges[i : i + 2].tolist())
             blocks: list[Any] = list(pool.row_sums([term], rows, forces=self.moving[i]))
@@ -92,7 +92,7 @@ class Job:
             finite, forces = np.isfinite(potentials).all(), [None, None]
             if self.moving[i]:
                 pulls = torch.cat([pulls for _, _, pulls in blocks], dim=1)
-                pulls *= pulls.new_tensor(self.masses[i])[:, None]
+                pulls *= pool.weights[rows, None]
                 finite, forces = finite and pulls.isfinite().all(), list(pulls)
             if pool.frame.single and not finite:
                 return self._by_tiles(term, pool.in_double())
@@ -128,7 +128,8 @@ class Job:
 
 def keeps_digits() -> bool:
     """Whether PyTorch's float32 products on the CPU are set to their full precision."""
-    return torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+    backend: Any = torch.backends.mkldnn
+    return backend.matmul.fp32_precision in ("none", "ieee")
 
 
 def _multiply(a: Floats, b: Floats, out: Floats) -> Floats:
