@@ -24,6 +24,8 @@ def balance_at_best_cap(
 class _Search(CappedTransport):
     """Keeps the latest plan on each side of the balance, cost = 2 scale stranded."""
 
+    stride = 1.1  # it starts from the best cap of a coarser problem, or of the last round
+
     def __init__(self, network: Network, scale: float, start: float, longest: float) -> None:
         self._network, self._total, self._scale = network, network.total, scale
         self._start, self._longest = start, longest

@@ -39,6 +39,10 @@ class Network:
         plant(self._tree, self._tails, self._heads)
         self._lengths, self._cursor = np.empty(self._ground), self._ground
 
+    @property
+    def arcs(self) -> int:
+        return len(self._lengths) - self._ground
+
     def add(self, arcs: Arcs) -> None:
         self._tails = np.concatenate((self._tails, arcs.rows))
         self._heads = np.concatenate((self._heads, arcs.columns + self._sources))

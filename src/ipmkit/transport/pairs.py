@@ -14,7 +14,7 @@ from ipmkit.transport.screen_loops import glance
 
 PAIRS_PER_TASK = 2**20
 MOST_TASKS = 16
-COLUMN_ARCS = 8
+COLUMN_ARCS = 4
 
 
 class Arcs(NamedTuple):

@@ -27,8 +27,9 @@ FEW_PRODUCTS = 4_000_000
 FEW_COARSE_PAIRS = 2**12
 FIRST_ARCS, LATER_ARCS = 14, 6
 """How many arcs each source may add in a round."""
-UNSETTLED_SHARE = 0.5
-"""A coarse problem is solved well enough once it gains this few arcs for each source."""
+STRANDED_SHARE = 0.002
+SETTLED_ARCS = 0.5
+"""With this few new arcs a source, a coarse problem may end, and a cap is worth searching for."""
 TIGHT = 1e-9
 """From this tolerance down the solver runs to the end, which costs next to nothing more."""
 MOST_ROUNDS, MOST_COARSE_ROUNDS = 500, 30
@@ -53,7 +54,7 @@ class Round(NamedTuple):
 
     potentials: Potentials
     plan: Callable[[], Plan]
-    new_arcs: int
+    settled: bool
     excess: float
     """What the lowering cost."""
     converged: bool
@@ -121,27 +122,30 @@ class Problem:
             np.maximum(self._pairs(coarse.sources, sinks).rough_low(high), floor),
         )
         network.add(pairs.promising(high, low, FIRST_ARCS))
-        # Where mass travels far, many pairs look alike. The coarse plan knows a way through.
-        rows = sources.members(coarse.sources, plan.rows)
-        network.add(pairs.between(rows, sinks.members(coarse.sinks, plan.columns)))
+        network.solve(min(cap, 2 * self.screen.diameter))
+        if network.plan().stranded > plan.stranded + STRANDED_SHARE * network.total:
+            # Where mass travels far, many pairs look alike. The coarse plan knows a way through.
+            rows = sources.members(coarse.sources, plan.rows)
+            network.add(pairs.between(rows, sinks.members(coarse.sinks, plan.columns)))
         return network, cap
 
     def _guess(self) -> tuple[Potentials, Plan]:
-        rows = len(self.sources.points)
-        few = rows * len(self.sinks.points) <= FEW_COARSE_PAIRS
+        few = len(self.sources.points) * len(self.sinks.points) <= FEW_COARSE_PAIRS
         network, cap = self._start(few)
         if few:
-            potentials, plan = self._optimise(network, cap)
+            potentials, plan = self._optimise(network, cap, search=True)
             return potentials, plan()
         for each in islice(self._rounds(network, cap), MOST_COARSE_ROUNDS):
-            if each.converged or each.new_arcs < UNSETTLED_SHARE * rows:
+            if each.settled:
                 break
         return each.potentials, each.plan()
 
-    def _optimise(self, network: Network, cap: float) -> tuple[Potentials, Callable[[], Plan]]:
+    def _optimise(
+        self, network: Network, cap: float, search: bool
+    ) -> tuple[Potentials, Callable[[], Plan]]:
         """Solve on the arcs so far, at this cap or starting the search from it."""
         longest, plan = 2 * self.screen.diameter, network.plan
-        if self.scale is None:
+        if self.scale is None or not search:
             network.solve(min(cap, longest))
         else:
             cap, plan = balance_at_best_cap(network, self.scale, cap, longest)
@@ -152,8 +156,9 @@ class Problem:
     def _rounds(self, network: Network, cap: float) -> Iterator[Round]:
         pairs = self._pairs(self.sources, self.sinks)
         supply, demand = self.sources.masses, self.sinks.masses
+        search = self.scale is None or len(supply) * len(demand) <= network.arcs
         while True:
-            (cap, high, low, *band), plan = self._optimise(network, cap)
+            (cap, high, low, *band), plan = self._optimise(network, cap, search)
             # Shading the potentials makes the proof hold in spite of rounding.
             high_shade, low_shade = 2 * ROUNDING * np.abs(high), 2 * ROUNDING * np.abs(low)
             high, low = high - high_shade, low + low_shade
@@ -161,7 +166,9 @@ class Problem:
             excess = -_total(supply, slacks)
             converged = 8 * excess <= _total(supply, high_shade) + _total(demand, low_shade)
             potentials = Potentials(cap, high + slacks, low, *band)
-            yield Round(potentials, plan, len(arcs.rows), excess, converged)
+            settled = converged or len(arcs.rows) < SETTLED_ARCS * len(supply)
+            yield Round(potentials, plan, settled and search, excess, converged and search)
+            search |= settled
             self.progress.advance(0)
             network.add(arcs)
 
