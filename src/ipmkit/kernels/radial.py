@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ipmkit.kernels.formula import Array, Formula, Namespace
-from ipmkit.measures.tensors import on_host
+from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.arguments import positive_number
 from ipmkit.runtime.types import Floats
 
@@ -55,7 +55,8 @@ def checked_bandwidth(given: Any) -> Bandwidth:
         positive_number(extreme, "bandwidth")
     if values.min() < 1e-300:
         raise ValueError(f"bandwidth {values.min()} is too small to divide by; change the units")
-    return float(values) if values.ndim == 0 else values
+    one = values.ndim == 0 or (values.size == 1 and is_tensor(given))  # as parameters are kept
+    return float(values.item()) if one else values
 
 
 def users_formula(function: Callable[..., Array]) -> Formula:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.tables.columns.pairing import pair_tables
 from ipmkit.tables.columns.selection import Selection
@@ -91,6 +92,7 @@ def compare(
     settings = Settings(
         alpha, min_effect, seeded(seed if rng is None else rng)[1], selection, options
     )
+    reference, current = (on_host(t) if is_tensor(t) else t for t in (reference, current))
     paired = pair_tables(
         reference,
         current,
