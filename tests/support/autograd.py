@@ -50,6 +50,14 @@ def our_squared(name, x, y, bandwidth):
     return squared, *torch.autograd.grad(squared, (x, y))
 
 
+def hard_figure(row, x, y, **options):
+    """The square that a hard row asks for."""
+    options |= {key: row["options"][key] for key in ("kernel", "bandwidth") & row["options"].keys()}
+    result = (ipmkit.energy if row["call"] == "energy" else ipmkit.mmd)(x, y, **options)
+    unbiased = row["options"].get("estimator") == "unbiased"
+    return result.squared_unbiased if unbiased else result.squared
+
+
 def assert_near(ours, theirs, rtol):
     """Each tensor within ``rtol`` of the other's norm."""
     for one, other in zip(ours, theirs, strict=True):

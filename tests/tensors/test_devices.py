@@ -23,6 +23,7 @@ from tests.support.autograd import (
     assert_near,
     dense_squared,
     gram,
+    hard_figure,
     hard_pair,
     kernel_distance,
     our_squared,
@@ -82,13 +83,7 @@ def test_a_polynomial_beyond_single_precision(device):
 
 @pytest.mark.parametrize("row", cases.hard_inputs("mmd2", "energy"))
 def test_reported_hard_inputs(row, device):
-    def compute(x, y):
-        options = {k: v for k, v in row["options"].items() if k in ("kernel", "bandwidth")}
-        result = getattr(ipmkit, row["call"].rstrip("2"))(x, y, device=device, **options)
-        unbiased = row["options"].get("estimator") == "unbiased"
-        return result.squared_unbiased if unbiased else result.squared
-
-    cases.check_hard(row, compute)
+    cases.check_hard(row, lambda x, y: hard_figure(row, x, y, device=device))
 
 
 @pytest.mark.parametrize("name", ["laplacian", "sum"])

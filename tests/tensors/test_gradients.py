@@ -2,17 +2,20 @@
 
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from torch.autograd import gradcheck
 
 import ipmkit
 from ipmkit import Discrete, Kernel
+from tests.support import cases
 from tests.support.autograd import (
     HARD_SHAPES,
     ORACLES,
     assert_near,
     dense_squared,
+    hard_figure,
     hard_pair,
     kernel_distance,
     our_squared,
@@ -165,6 +168,25 @@ def test_a_weight_of_zero_has_a_gradient(loss):
 def test_repeated_rows_that_the_engine_merges():
     x, y = rows(3, 2).repeat(700, 1), rows(5, 2, seed=1)
     assert_near(our_squared("laplacian", x, y, 1.0), dense_squared("laplacian", x, y, 1.0), 1e-11)
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_a_row_whose_square_overflows_single_precision(width):
+    x, y = hard_pair("plain", width, (20, 9))
+    x[7] *= 1e30
+    assert_near(our_squared("energy", x, y, 1.0), dense_squared("energy", x, y, 1.0), 1e-5)
+
+
+@pytest.mark.parametrize("row", cases.hard_inputs("mmd2", "energy"))
+def test_reported_hard_inputs(row):
+    def compute(*sides):
+        x, y = (torch.tensor(each) if isinstance(each, np.ndarray) else each for each in sides)
+        moving = torch.is_tensor(x) and x.requires_grad_(x.is_floating_point()).requires_grad
+        figure = hard_figure(row, x, y)
+        assert not moving or torch.autograd.grad(figure, x)[0].isfinite().all()
+        return torch.as_tensor(figure, dtype=torch.float64).item()
+
+    cases.check_hard(row, compute)
 
 
 def test_one_tensor_on_both_sides():

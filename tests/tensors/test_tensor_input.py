@@ -44,6 +44,7 @@ OTHERS = {
     "independence": lambda x, y: ipmkit.independence_test(x, y, rng=0).pvalue,
     "closer": lambda x, y: ipmkit.closer(x[:12], x[12:], y).difference,
     "lower_bound": lambda x, y: ipmkit.lower_bound(ipmkit.mmd, x, y * 8, rng=0),
+    "compare": lambda x, y: ipmkit.compare(x, y).pvalue,
     "plot": lambda x, y: len(ipmkit.mmd(x[:, 0], y[:, 0]).plot(_axes()).lines),
 }
 
@@ -109,7 +110,7 @@ def test_views_lists_and_mixed_inputs():
 
 
 def test_a_trained_kernel_and_weights_are_read_at_each_call():
-    bandwidth, weights = trained(torch.tensor(1.0), torch.ones(24))
+    bandwidth, weights = trained(torch.ones(1), torch.ones(24))
     kernel, p = Kernel("gaussian", bandwidth), Discrete(X, weights)
     with torch.no_grad():
         bandwidth *= 2
@@ -185,6 +186,8 @@ def test_gradients_that_would_be_wrong_are_refused():
         torch.autograd.grad(ipmkit.mmd(x, Y).value, x, create_graph=True)
     with pytest.raises(TypeError, match="q is a named distribution"):
         ipmkit.mmd(x[:, 0], stats.norm(), bandwidth=1).value.backward()
+    with pytest.raises(TypeError, match="xp = torch"):
+        ipmkit.mmd(x, Y, lambda xp, s: xp.maximum(1 - s, 0) ** 9).value.backward()
     y = Y.clone()
     value = ipmkit.wasserstein(x, y).value
     y += 1

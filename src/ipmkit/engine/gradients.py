@@ -1,6 +1,5 @@
 """The sums of a radial kernel and their gradients, from one pass over the tiles on the CPU."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -59,12 +58,11 @@ def radial_fields(
             tiles.metric.multiply = multiply or np.matmul
             with nullcontext() if multiply else single_threaded_blas():
                 fields = _in_three_tiles(tiles, samples, run)
-        for (i, j), (_, forces) in fields.items():
-            if moving[i]:
-                forces *= (tiles.steepness * (tops[i] * tops[j])).astype(forces.dtype)
-                if tiles.dtype is np.float32 and not math.isfinite(forces.ravel().sum()):
-                    double = replace(frame, single=False)
-                    return radial_fields(terms, samples, masses, moving, threads, double, multiply)
+    if tiles.overflowed:
+        return radial_fields(terms, samples, masses, moving, threads, replace(frame, single=False))
+    for (i, j), (_, forces) in fields.items():
+        if moving[i]:
+            forces *= (tiles.steepness * (tops[i] * tops[j])).astype(forces.dtype)
     return fields
 
 

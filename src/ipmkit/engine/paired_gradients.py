@@ -72,6 +72,6 @@ def paired_forces(
     for _, parts in sweep(executor, [(np.hstack(samples), None)], reduce, threads):
         for side, where, part in parts:
             forces[side][where] += part
-    if single and not all(np.isfinite(each).all() for each in forces.values()):
+    if any(tiles.overflowed for tiles in sides):
         return paired_forces(terms, samples, blends, False, threads)
     return {side: each * (scaled[side][0] * sides[side].steepness) for side, each in forces.items()}

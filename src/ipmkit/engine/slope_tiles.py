@@ -16,6 +16,7 @@ from ipmkit.runtime.types import Floats
 
 CLOSE = {np.float32: 2.0**-10, np.float64: 2.0**-24}
 """Below this share of the two norms, a squared distance is too small for a product's gradient."""
+LARGEST_SINGLE_NORM = 1e36
 NEGLIGIBLE = {np.float32: 1e-32, np.float64: 1e-300}
 
 
@@ -50,6 +51,9 @@ class Run(NamedTuple):
 class SlopeTiles:
     """Executes tiles of squared distances, for terms whose bandwidths are proportional."""
 
+    overflowed = False
+    """Set once a row has been too far out for single precision, so that the job must be redone."""
+
     def __init__(self, terms: Sequence[Radial], frame: Frame) -> None:
         self.plan = SlopePlan(3 * len(frame.centre), 2 * len(terms))
         self._centre, scales = frame.centre, np.ones(len(frame.centre)) / terms[0].bandwidth
@@ -74,10 +78,12 @@ class SlopeTiles:
 
     def prepare(self, points: Floats) -> Block:
         rows = self.metric.prepare(points)
-        if len(self._scales) > compiled_loops.NARROW:
-            return Block(rows, rows.factors, rows.norms)
-        centred, norms = np.empty(points.shape, self.dtype), np.empty(len(points), self.dtype)
-        compiled_loops.centre_rows(rows.points, self._centre, self._scales, centred, norms)
+        centred, norms = rows.factors, rows.norms
+        if len(self._scales) <= compiled_loops.NARROW:
+            centred, norms = np.empty(points.shape, self.dtype), np.empty(len(points), self.dtype)
+            compiled_loops.centre_rows(rows.points, self._centre, self._scales, centred, norms)
+        if self.dtype is np.float32 and not norms.max() < LARGEST_SINGLE_NORM:
+            self.overflowed = True
         return Block(rows, centred, norms)
 
     def values(self, a: Block, rows: slice, b: Block, columns: slice) -> Floats:

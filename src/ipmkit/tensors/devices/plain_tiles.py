@@ -72,8 +72,7 @@ class RadialTile:
             self.squared[*pairs.T] = self._differences(pairs).square().sum(1)
 
     def values(self) -> Tensor:
-        values: Tensor = self.term.of_squared(torch, self.squared)
-        return values
+        return self._formula(self.squared)
 
     def forces(self, factors: Tensor) -> Tensor:
         """For each row, the sum over the columns of ``factors`` times the kernel's gradient."""
@@ -89,6 +88,18 @@ class RadialTile:
         forces += slopes.sum(1, keepdim=True) * self.a - slopes @ self.b
         return forces * (2 * self.geometry.scales)
 
+    def _formula(self, squared: Tensor) -> Tensor:
+        try:
+            values: Tensor = self.term.of_squared(torch, squared)
+        except (TypeError, AttributeError, RuntimeError) as error:
+            if self.term.formula.slope is not None or isinstance(error, torch.OutOfMemoryError):
+                raise
+            raise TypeError(
+                "for a gradient or on a device, kernel is called with xp = torch, so it must use "
+                f"only xp's functions, as PyTorch has them; it raised {error!r}"
+            ) from error
+        return values
+
     def _slopes(self) -> Tensor:
         term = self.term
         if term.formula.slope is not None:
@@ -96,7 +107,7 @@ class RadialTile:
             return slopes
         with torch.enable_grad():
             squared = self.squared.detach().requires_grad_()
-            (slopes,) = torch.autograd.grad(term.of_squared(torch, squared).sum(), squared)
+            (slopes,) = torch.autograd.grad(self._formula(squared).sum(), squared)
         return slopes.where(self.squared > 0, 0.0)
 
     def _differences(self, pairs: Tensor) -> Tensor:

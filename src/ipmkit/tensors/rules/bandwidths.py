@@ -12,13 +12,14 @@ from ipmkit.tensors.rules.call import needs_gradient
 
 def bandwidth_sources(kernel: Any, bandwidth: Any) -> list[Any]:
     """For each term, the tensor that gives its bandwidth and needs a gradient, or None."""
-    given = [
-        (bandwidth if term.bandwidth is None else term.bandwidth)
-        if isinstance(term, Radial)
-        else None
-        for term in as_kernel(kernel).terms
-    ]
-    return [each if needs_gradient(each) else None for each in given]
+
+    def source(term: Term) -> Any:
+        if not isinstance(term, Radial):
+            return None
+        given = bandwidth if term.bandwidth is None else term.bandwidth
+        return given if needs_gradient(given) else None
+
+    return list(map(source, as_kernel(kernel).terms))
 
 
 def by_source(kernel: Kernel, sources: list[Any]) -> list[tuple[Any, list[Term]]]:
