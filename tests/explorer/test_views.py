@@ -67,6 +67,12 @@ def test_stretched_curves_are_the_distances_at_that_width():
         assert height == pytest.approx(direct.value, rel=1e-9)
 
 
+def test_each_axis_has_its_own_label():
+    plot = Estimators().chart.plot
+    labels = [side[0].axis_label.text for side in (plot.below, plot.left, plot.right)]
+    assert labels == ["outcome", "witness score", "share"]
+
+
 def test_typed_numbers():
     assert parse(" [−1, +.5; 2e1\t3. ] ", "X") == [-1, 0.5, 20, 3]
     for typed in ("nan", "inf", "1_0", "1-2", "1e999", "0 " * 101):

@@ -67,10 +67,10 @@ class Chart:
         )
         if behind is not None:
             self.plot.extra_y_ranges = {BEHIND: behind.range()}
-            self.plot.add_layout(LinearAxis(y_range_name=BEHIND, axis_label=behind.label), "right")
+            self.plot.add_layout(LinearAxis(y_range_name=BEHIND), "right")
         _quieten(self.plot)
         axis: Any
-        for axis, given in ((self.plot.xaxis, x), (self.plot.yaxis, y)):
+        for axis, given in zip(self.plot.axis, filter(None, (x, y, behind)), strict=True):
             axis.ticker.desired_num_ticks = given.ticks
             axis.axis_label = PlainText(text=given.label)  # a string could be read as TeX
         self._heading = Text("heading")
