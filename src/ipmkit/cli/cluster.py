@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 METRICS = ("mmd", "energy")
 PATIENCE_SECONDS = 6
+RECONNECT_SECONDS = 10
 
 
 def measure_on_cluster(
@@ -60,7 +61,7 @@ def _connected(address: str) -> Iterator[None]:
         raise ImportError("--scheduler needs Dask: pip install 'ipmkit[dask]'") from error
     try:
         _greet(address)
-        client = distributed.Client(address)
+        client = distributed.Client(address, timeout=RECONNECT_SECONDS)
     except Exception as error:  # whatever else listens there can send anything
         cause = f"no answer in {PATIENCE_SECONDS} s" if isinstance(error, TimeoutError) else error
         raise ConnectionError(f"cannot reach the Dask scheduler at {address}: {cause}") from None
@@ -73,8 +74,8 @@ def _connected(address: str) -> Iterator[None]:
             ) from None
         try:
             yield
-        except (distributed.CancelledError, distributed.comm.core.CommClosedError) as error:
-            raise ConnectionError(f"lost the Dask scheduler at {address}: {error}") from None
+        except (distributed.CancelledError, distributed.comm.core.CommClosedError):
+            raise ConnectionError(f"lost the Dask scheduler at {address} in mid-run") from None
 
 
 def _greet(address: str) -> None:

@@ -105,7 +105,7 @@ class Chunked(Stream, Remote):
         else:
             bounds = rows.searchsorted(self.edges)
         pieces = []
-        for i in np.flatnonzero(np.diff(bounds)):
+        for i in np.flatnonzero(np.diff(bounds)).tolist():
             start, low, high = self.edges[i], bounds[i], bounds[i + 1]
             own = (
                 slice(low - start, high - start)
