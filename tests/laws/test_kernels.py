@@ -20,12 +20,19 @@ def matern(order, w):
     return scale * (1 + w * w / (2 * order)) ** -(order + 0.5)
 
 
+def rational_quadratic(alpha, w):
+    root = math.sqrt(2 * alpha)
+    scale = 2 * alpha**alpha / math.gamma(alpha) / math.sqrt(2 * math.pi)
+    return scale * (w / root) ** (alpha - 0.5) * special.kv(alpha - 0.5, np.minimum(w * root, 1e4))
+
+
 SPECTRA = {
     "gaussian": stats.norm.pdf,
     "laplacian": partial(matern, 0.5),
     "matern32": partial(matern, 1.5),
     "matern52": partial(matern, 2.5),
     "inverse_multiquadric": lambda w: special.k0(w) / math.pi,
+    "rational_quadratic": partial(rational_quadratic, 1),
 }
 LOG_CHARACTERISTIC = {
     "normal": (stats.norm(), lambda w: -w * w / 2),
@@ -42,7 +49,12 @@ def spectral(kernel, bandwidth, p, q):
     """The trapezoid rule in the log of the frequency."""
     w = np.exp(np.arange(-60, 60, 0.02))
     ours, theirs = (special.expm1(LOG_CHARACTERISTIC[name][1](w) + 0j) for name in (p, q))
-    return 0.04 * bandwidth * (w * SPECTRA[kernel](bandwidth * w)) @ abs(ours - theirs) ** 2
+    return (
+        0.04
+        * bandwidth
+        * (w * SPECTRA.get(kernel, kernel)(bandwidth * w))
+        @ abs(ours - theirs) ** 2
+    )
 
 
 @pytest.mark.parametrize("bandwidth", [1e-4, 0.7, 1e4])
@@ -61,6 +73,25 @@ def spectral(kernel, bandwidth, p, q):
 def test_every_kernel(p, q, kernel, bandwidth):
     result = ipmkit.mmd(LOG_CHARACTERISTIC[p][0], LOG_CHARACTERISTIC[q][0], kernel, bandwidth)
     assert result.squared == exactly(spectral(kernel, bandwidth, p, q))
+
+
+def test_every_kernel_has_a_spectrum_here():
+    assert {*SPECTRA, "linear", "polynomial"} == {*ipmkit.Kernel.names()}
+
+
+@pytest.mark.parametrize("bandwidth", [0.7, 1e5])
+@pytest.mark.parametrize("alpha", [0.002, 0.3, 9])
+@pytest.mark.parametrize(("p", "q"), [("normal", "wide normal"), ("laplace", "normal")])
+def test_a_kernels_parameter(p, q, alpha, bandwidth):
+    kernel = ipmkit.Kernel("rational_quadratic", bandwidth, alpha=alpha)
+    result = ipmkit.mmd(LOG_CHARACTERISTIC[p][0], LOG_CHARACTERISTIC[q][0], kernel)
+    assert result.squared == exactly(spectral(partial(rational_quadratic, alpha), bandwidth, p, q))
+
+
+def test_a_huge_alpha_gives_the_gaussian_kernel_in_the_plane():
+    p, q = stats.multivariate_normal([0, 0]), stats.multivariate_normal([0, 1], 2)
+    kernel = ipmkit.Kernel("rational_quadratic", 1, alpha=1e12)
+    assert ipmkit.mmd(p, q, kernel).squared == exactly(ipmkit.mmd(p, q, bandwidth=1).squared)
 
 
 def test_infinite_density_at_an_end_other_than_zero():

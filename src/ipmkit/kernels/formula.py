@@ -2,11 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Namespace: TypeAlias = Any
 """Offers ``exp``, ``expm1``, ``log1p``, ``sqrt`` and ``where``: NumPy, or a stand-in for it."""
 Array: TypeAlias = Any
+
+
+class Mixture(NamedTuple):
+    """A kernel as the mean of exp(-g^power r² / 2), over a gamma variable g of mean 1."""
+
+    shape: float | str
+    """That of g, or the name of the parameter that gives it. At infinity, g is always 1."""
+    power: Literal[1, -1] = 1
 
 
 @dataclass(frozen=True)
@@ -26,3 +34,5 @@ class Formula:
     at_zero: float = 1.0
     smooth: bool = True
     """False where the kernel has a corner at distance zero, so that close pairs need care."""
+    mixture: Mixture | None = None
+    """Optional. It gives named distributions their closed forms and their series."""

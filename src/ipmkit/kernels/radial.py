@@ -1,5 +1,6 @@
 """A kernel that depends only on the distance between two points."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +28,21 @@ class Radial:
     @property
     def name(self) -> str:
         return self.formula.name
+
+    @property
+    def mixture(self) -> tuple[float, int] | None:
+        """The shape and power of the formula's `Mixture`, at these parameters."""
+        if self.formula.mixture is None:
+            return None
+        shape, power = self.formula.mixture
+        if isinstance(shape, str):
+            shape = self.parameters[list(dict(self.formula.parameters)).index(shape)]
+        return shape, power
+
+    @property
+    def detail(self) -> float:
+        """The length, in bandwidths and at most 1, over which the formula bends near zero."""
+        return min(1.0, math.sqrt(2 * self.mixture[0])) if self.mixture else 1.0
 
     def of_squared(self, xp: Namespace, squared: Array) -> Array:
         """The term less its value at zero, at squared distances already over the bandwidth."""

@@ -1,6 +1,8 @@
 """The Gaussian kernel, exp(-r²/2)."""
 
-from ipmkit.kernels.formula import Array, Formula, Namespace
+import math
+
+from ipmkit.kernels.formula import Array, Formula, Mixture, Namespace
 
 
 def drop(xp: Namespace, squared: Array) -> Array:
@@ -11,4 +13,4 @@ def slope(xp: Namespace, squared: Array) -> Array:
     return -0.5 * xp.exp(-0.5 * squared)
 
 
-FORMULA = Formula("gaussian", drop, slope)
+FORMULA = Formula("gaussian", drop, slope, mixture=Mixture(math.inf))

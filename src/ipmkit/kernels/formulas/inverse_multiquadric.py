@@ -1,6 +1,6 @@
 """The inverse multiquadric kernel, (1 + r²)^(-1/2)."""
 
-from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.kernels.formula import Array, Formula, Mixture, Namespace
 
 
 def drop(xp: Namespace, squared: Array) -> Array:
@@ -12,4 +12,4 @@ def slope(xp: Namespace, squared: Array) -> Array:
     return -0.5 / ((1 + squared) * xp.sqrt(1 + squared))
 
 
-FORMULA = Formula("inverse_multiquadric", drop, slope)
+FORMULA = Formula("inverse_multiquadric", drop, slope, mixture=Mixture(0.5))

@@ -1,6 +1,6 @@
 """The Laplacian kernel, exp(-r)."""
 
-from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.kernels.formula import Array, Formula, Mixture, Namespace
 
 
 def drop(xp: Namespace, squared: Array) -> Array:
@@ -12,4 +12,4 @@ def slope(xp: Namespace, squared: Array) -> Array:
     return xp.where(squared > 0, -0.5 * xp.exp(-r) / r, 0.0)
 
 
-FORMULA = Formula("laplacian", drop, slope, smooth=False)
+FORMULA = Formula("laplacian", drop, slope, smooth=False, mixture=Mixture(0.5, -1))

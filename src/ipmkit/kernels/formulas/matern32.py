@@ -1,6 +1,6 @@
 """The Matérn 3/2 kernel, (1 + u) exp(-u) with u = √3 r."""
 
-from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.kernels.formula import Array, Formula, Mixture, Namespace
 
 
 def drop(xp: Namespace, squared: Array) -> Array:
@@ -15,4 +15,4 @@ def slope(xp: Namespace, squared: Array) -> Array:
     return -1.5 * xp.exp(-xp.sqrt(3 * squared))
 
 
-FORMULA = Formula("matern32", drop, slope)
+FORMULA = Formula("matern32", drop, slope, mixture=Mixture(1.5, -1))

@@ -1,6 +1,6 @@
 """The Matérn 5/2 kernel, (1 + u + u²/3) exp(-u) with u = √5 r."""
 
-from ipmkit.kernels.formula import Array, Formula, Namespace
+from ipmkit.kernels.formula import Array, Formula, Mixture, Namespace
 
 
 def drop(xp: Namespace, squared: Array) -> Array:
@@ -16,4 +16,4 @@ def slope(xp: Namespace, squared: Array) -> Array:
     return -5 / 6 * (1 + u) * xp.exp(-u)
 
 
-FORMULA = Formula("matern52", drop, slope)
+FORMULA = Formula("matern52", drop, slope, mixture=Mixture(2.5, -1))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ipmkit.kernels import distance
 from ipmkit.kernels.radial import Radial
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law, Normal
@@ -15,23 +16,23 @@ from ipmkit.runtime.types import Floats
 
 STEP = 0.25
 """The trapezoid rule in the log of the precision converges as exp(-π² / STEP)."""
-MATERN_ORDERS = {"laplacian": 0.5, "matern32": 1.5, "matern52": 2.5}
 BLOCK = 2**18
 
 
 @cache
-def _mixing(name: str) -> tuple[Floats, Floats] | None:
-    if name == "gaussian":
+def _gamma_mixing(shape: float, power: int) -> tuple[Floats, Floats]:
+    if math.isinf(shape):
         return np.ones(1), np.ones(1)
-    if name == "negative_distance":
-        rates = np.exp(np.arange(-110, 110, STEP))
-        return 2 * rates, STEP / (2 * np.sqrt(math.pi * rates))
-    if name not in {*MATERN_ORDERS, "inverse_multiquadric"}:
-        return None
-    order = MATERN_ORDERS.get(name, 0.5)
-    gammas = np.exp(np.arange(-140, 4.5, STEP))
-    weights = STEP * gammas**order * np.exp(-gammas) / math.gamma(order)
-    return order / gammas if name in MATERN_ORDERS else 2 * gammas, weights
+    # A large shape makes the variable narrow, and a small one gives it a long upper tail.
+    logs = np.arange(-140, 5.5 - math.log(min(shape, 1)), STEP) * min(1, math.sqrt(2.5 / shape))
+    weights = np.exp(shape * (logs - np.expm1(logs)))
+    return np.exp(power * logs), weights / (weights @ np.exp(logs))
+
+
+@cache
+def _distance_mixing() -> tuple[Floats, Floats]:
+    rates = np.exp(np.arange(-110, 110, STEP))
+    return 2 * rates, STEP / (2 * np.sqrt(math.pi * rates))
 
 
 class Gaussians(NamedTuple):
@@ -43,10 +44,10 @@ class Gaussians(NamedTuple):
 
     @classmethod
     def of(cls, term: Radial, dimension: int) -> "Gaussians | None":
-        mixing = None if term.formula.slope is None else _mixing(term.name)
-        if mixing is None:
+        if term.mixture is None and term.formula != distance.FORMULA:
             return None
-        return cls(mixing[0], term.weight * mixing[1], np.broadcast_to(term.bandwidth, dimension))
+        precisions, weights = _gamma_mixing(*term.mixture) if term.mixture else _distance_mixing()
+        return cls(precisions, term.weight * weights, np.broadcast_to(term.bandwidth, dimension))
 
     def _scaled(self, covariance: Floats) -> Floats:
         return covariance / self.bandwidth / self.bandwidth[:, None]

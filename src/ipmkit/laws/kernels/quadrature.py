@@ -55,7 +55,8 @@ class Quadrature:
 
     def _profile(self, term: Radial, constant: float, fineness: float | None = None) -> Profile:
         fineness = fineness or (1.0 if self.built_in else OWN_KERNEL_FINENESS[-1])
-        return Profile(partial(_by_lag, term, self.bandwidth, constant), self.bandwidth, fineness)
+        at = partial(_by_lag, term, self.bandwidth, constant)
+        return Profile(at, self.bandwidth * self.term.detail, fineness)
 
     def energies(self) -> tuple[float, float, float]:
         """The means within p and within q, and MMD² if both are laws."""

@@ -4,6 +4,7 @@ The quadratic term sees only the means, and is added back exactly. What is left 
 difference in spread that would otherwise be lost in its rounding.
 """
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -19,34 +20,33 @@ SERIES_UP_TO = 0.25
 _POWERS = np.arange(28)
 
 
-def _even(coefficients: Floats) -> Floats:
-    return np.where(_POWERS % 2, 0.0, coefficients)
-
-
-def _matern(factor: list[float], rate: float) -> Floats:
-    series = polynomial.polymul(factor, (-1.0) ** _POWERS / special.factorial(_POWERS))
-    return np.asarray(np.where(abs(series) < 1e-15, 0.0, series)[_POWERS] * rate**_POWERS)
-
-
-_TAYLOR = {
-    "gaussian": _even((-0.5) ** (_POWERS // 2) / special.factorial(_POWERS // 2)),
-    "inverse_multiquadric": _even(special.binom(-0.5, _POWERS // 2)),
-    "matern32": _matern([1, 1], 3**0.5),
-    "matern52": _matern([1, 1, 1 / 3], 5**0.5),
-}
-"""Each kernel's series in the distance over the bandwidth."""
-
-
 def split_quadratic(term: Radial) -> tuple[float, Radial] | None:
     """c and a remainder such that the term is its remainder less c r², with r in bandwidths."""
-    if term.formula.slope is None or term.name not in _TAYLOR:
+    if term.mixture is None or not term.formula.smooth:
         return None
-    formula = Formula("remainder", partial(_remainder, term.formula), None, at_zero=0, smooth=False)
-    return -term.weight * float(_TAYLOR[term.name][2]), replace(term, formula=formula)
+    series = _series(*term.mixture, term.detail)
+    remainder = partial(_remainder, term.formula, series, term.detail)
+    formula = Formula("remainder", remainder, None, at_zero=0, smooth=False)
+    return -term.weight * float(series[2]) / term.detail**2, replace(term, formula=formula)
 
 
-def _remainder(formula: Formula, xp: Namespace, squared: Array) -> Array:
-    series, distances = _TAYLOR[formula.name], np.sqrt(squared)
+def _series(shape: float, power: int, unit: float) -> Floats:
+    """A mixture's series in r / ``unit``. With a negative power it is a Matérn kernel."""
+    if power > 0:
+        halves = _POWERS[: len(_POWERS) // 2 - 1]
+        series = np.zeros(len(_POWERS))
+        series[::2] = np.cumprod([1, *(-(unit**2) * (1 + halves / shape) / (2 * halves + 2))])
+        return series
+    order = round(shape - 0.5)
+    factor = [2**i * math.comb(order, i) / math.perm(2 * order, i) for i in range(order + 1)]
+    series = polynomial.polymul(factor, (-1.0) ** _POWERS / special.factorial(_POWERS))[_POWERS]
+    return np.where(abs(series) < 1e-15, 0.0, series) * (unit * math.sqrt(2 * shape)) ** _POWERS
+
+
+def _remainder(
+    formula: Formula, series: Floats, unit: float, xp: Namespace, squared: Array, *parameters: float
+) -> Array:
+    distances = np.sqrt(squared) / unit
     near = np.minimum(distances, SERIES_UP_TO)
-    direct = formula.drop(xp, squared) - series[2] * squared
+    direct = formula.drop(xp, squared, *parameters) - series[2] / unit**2 * squared
     return np.where(distances < SERIES_UP_TO, near**3 * np.polyval(series[:2:-1], near), direct)
