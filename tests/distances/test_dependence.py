@@ -114,5 +114,5 @@ def test_bad_input_names_the_cause(call, words):
 def test_linear_cka_across_panels_of_columns(monkeypatch):
     x, y = pairs(300, (70, 40))
     expected = ipmkit.cka(x, y).value
-    monkeypatch.setattr("ipmkit.engine.linear.PANEL_COLUMNS", 16)
+    monkeypatch.setattr("ipmkit.engine.linear_moments.PANEL_COLUMNS", 16)
     assert ipmkit.cka(x, y).value == pytest.approx(expected, rel=1e-12)

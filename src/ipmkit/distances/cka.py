@@ -7,9 +7,10 @@ from typing import Any
 from ipmkit.distances.hsic import Dependence
 from ipmkit.distances.pairs import as_pairs, paired_kernels
 from ipmkit.engine.dependence import Moments, moments
-from ipmkit.engine.frame import probe_rows, unit_of
-from ipmkit.engine.sums import linear_term
+from ipmkit.engine.frame import unit_of
+from ipmkit.engine.linear_sums import linear_term
 from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.probes import probe_rows
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss

@@ -16,6 +16,7 @@ from ipmkit.judges.sliced import Sliced
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import read_numbers
+from ipmkit.measures.probes import middle_of
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import positive_integer
@@ -23,7 +24,6 @@ from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats
 from ipmkit.tensors.door import loss
-from ipmkit.transport.cloud import middle_of
 from ipmkit.transport.line_gap import LineGap
 from ipmkit.transport.metrics import Metric
 from ipmkit.transport.slices import slice_costs

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipmkit.engine.distinct import distinct_rows
-from ipmkit.engine.sums import kernel_matrix, require_finite
+from ipmkit.engine.finite import require_finite
+from ipmkit.engine.sums import kernel_matrix
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.linear import linear_moments
+from ipmkit.engine.linear_moments import linear_moments
+from ipmkit.engine.linear_sums import linear_term
 from ipmkit.engine.plan import Plan
-from ipmkit.engine.sums import linear_term, require_finite
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel

@@ -7,9 +7,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ipmkit.engine.distinct import distinct_rows
-from ipmkit.engine.frame import Frame, probe_rows
+from ipmkit.engine.frame import Frame
 from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel
+from ipmkit.measures.probes import probe_rows
 from ipmkit.measures.stream import Stream
 from ipmkit.runtime.types import Floats, Integers
 

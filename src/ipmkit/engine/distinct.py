@@ -9,8 +9,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from ipmkit.engine.plan import cuts
 from ipmkit.measures.stream import per_row
+from ipmkit.runtime.cuts import cuts_by_cells
 from ipmkit.runtime.types import Floats, Integers
 
 CELLS_PER_PASS = 2**16
@@ -47,7 +47,7 @@ def _by_blocks(
 def _keys(
     key: Callable[[Floats], Floats | Integers], columns: Integers | slice, points: Floats
 ) -> Floats | Integers:
-    parts = cuts(len(points), max(1, CELLS_PER_PASS // points.shape[1]))
+    parts = cuts_by_cells(points.shape, CELLS_PER_PASS)
     keys = [key(np.ascontiguousarray(points[part][:, columns], dtype=float)) for part in parts]
     return np.concatenate(keys or [np.empty(0)])
 

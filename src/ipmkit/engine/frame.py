@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.probes import centred_probe
 from ipmkit.runtime.types import Floats
-
-PROBE_ROWS = 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +23,13 @@ class Frame:
 
     @classmethod
     def around(cls, *samples: Floats) -> "Frame":
-        probe = np.concatenate([probe_rows(points) for points in samples], dtype=float)
-        centre = np.sort(probe, axis=0)[len(probe) // 2]
+        centre, probe = centred_probe(samples)
         return cls(centre, probe - centre, all(each.dtype == np.float32 for each in samples))
 
     def typical_norm(self, scales: Floats) -> float:
         """The squared distance of an ordinary scaled row from the centre."""
         scaled = self.offsets * scales
         return float(np.sort(np.einsum("ij,ij->i", scaled, scaled))[len(scaled) // 2])
-
-
-def probe_rows(points: Floats, count: int = PROBE_ROWS) -> Floats:
-    return points[:: -(-len(points) // count) or 1]
 
 
 def unit_of(samples: Sequence[Any]) -> float:

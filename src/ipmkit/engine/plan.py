@@ -8,6 +8,8 @@ shape of the job, so sums come out the same on any number of threads.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ipmkit.runtime.cuts import cuts
+
 BLOCK_CELLS = 2**23
 STRIP_WORK = 2**28
 FORMULA_WORK = 32
@@ -27,13 +29,6 @@ class BlockPair:
     columns: slice
     triangle: bool
     """The block meets itself, so only the tiles on and above the diagonal are visited."""
-
-
-def cuts(stop: int, most: int, start: int = 0) -> list[slice]:
-    """Nearly equal runs of at most ``most``, in multiples of 16 to fill vector registers."""
-    count = max(1, -(-(stop - start) // most))
-    step = min(most, -(-(stop - start) // (16 * count)) * 16) or 1
-    return [slice(low, min(low + step, stop)) for low in range(start, stop, step)]
 
 
 @dataclass(frozen=True)

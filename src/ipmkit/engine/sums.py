@@ -4,17 +4,15 @@ Every sum is of k(x, y) - base(x) - base(y); see `Kernel.base`. No statistic dep
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import BLOCK_CELLS, cuts
-from ipmkit.engine.sweep import Region, Task, count_pairs, sweep
+from ipmkit.engine.linear_sums import linear_pair_sums, linear_row_sums, linear_term
+from ipmkit.engine.sweep import Region, Task, count_pairs, frame_of, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.kernels.polynomial import Polynomial
-from ipmkit.measures.stream import Stream, per_row
 from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats, Integers
@@ -188,51 +186,5 @@ def kernel_matrix(kernel: Kernel, a: Floats, b: Floats, threads: int | None = No
 
 
 def _tiles(kernels: Sequence[Kernel], regions: Sequence[Region], frame: Frame | None) -> Tiles:
-    samples = {id(points): points for region in regions for points in region if points is not None}
     with np.errstate(all="ignore"):
-        return Tiles(kernels, frame or Frame.around(*samples.values()), count_pairs(regions))
-
-
-def linear_term(kernel: Kernel) -> Polynomial | None:
-    """The kernel's only term, where that is linear and so needs no pairs."""
-    term, *others = kernel.terms
-    return term if isinstance(term, Polynomial) and term.degree == 1 and not others else None
-
-
-def linear_pair_sums(
-    term: Polynomial, samples: Sequence[Floats], weights: Sequence[Floats]
-) -> Floats:
-    means = np.array([_moment(term, *each) for each in zip(samples, weights, strict=True)])
-    return require_finite(term.weight * term.scale * (means @ means.T)[None])
-
-
-def linear_row_sums(term: Polynomial, a: Floats, b: Floats, weights: Floats) -> Floats:
-    moment = term.weight * term.scale * _moment(term, b, weights)
-    return require_finite(per_row(partial(_along, term, moment), a))
-
-
-def _along(term: Polynomial, moment: Floats, points: Floats) -> Floats:
-    sums = np.zeros((len(points), *moment.shape[1:]))
-    with single_threaded_blas():
-        for part in cuts(len(points), max(1, BLOCK_CELLS // 16 // points.shape[1])):
-            sums[part] = (points[part] - term.anchor) @ moment
-    return sums
-
-
-def _moment(term: Polynomial, points: Floats | Stream, weights: Floats) -> Floats:
-    """The weighted sum of the points around the anchor."""
-    if isinstance(points, Stream):
-        return np.asarray(sum(points.map(partial(_moment, term), weights)))
-    with single_threaded_blas():
-        parts = cuts(len(points), max(1, BLOCK_CELLS // 128 // points.shape[1]))
-        moment: Floats = np.sum([(points[p] - term.anchor).T @ weights[p] for p in parts], axis=0)
-    return moment
-
-
-def require_finite(sums: Floats) -> Floats:
-    if not np.isfinite(sums).all():
-        raise ValueError(
-            "the kernel is infinite or NaN for some pairs of points; "
-            "rescale very large values, or check the kernel's formula"
-        )
-    return sums
+        return Tiles(kernels, frame or frame_of(regions), count_pairs(regions))

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from ipmkit.engine.frame import Frame
 from ipmkit.engine.plan import BlockPair, Plan, Strip
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
@@ -57,6 +58,11 @@ class Task:
 
 def count_pairs(regions: Sequence[Region]) -> int:
     return sum(len(a) ** 2 // 2 if b is None else len(a) * len(b) for a, b in regions)
+
+
+def frame_of(regions: Sequence[Region]) -> Frame:
+    samples = {id(points): points for region in regions for points in region if points is not None}
+    return Frame.around(*samples.values())
 
 
 def sweep(

@@ -11,12 +11,12 @@ import numpy as np
 from ipmkit.distances.hsic import hsic
 from ipmkit.distances.pairs import as_pairs, bandwidth_figures, paired_kernels
 from ipmkit.engine.components import Components
-from ipmkit.engine.plan import cuts
 from ipmkit.inference.pvalues import resampled_pvalue
 from ipmkit.inference.result import TestResult
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats, Integers

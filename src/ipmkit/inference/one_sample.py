@@ -10,7 +10,6 @@ import numpy as np
 
 from ipmkit.distances.bandwidth import resolve_kernel
 from ipmkit.distances.registry import EVERY, by_name, checked_name, name_of
-from ipmkit.engine.plan import cuts
 from ipmkit.inference.pvalues import resampled_pvalue, with_close_ties
 from ipmkit.inference.result import TestResult
 from ipmkit.inference.two_sample import two_sample_test
@@ -18,6 +17,7 @@ from ipmkit.measures.inputs import as_measures, refuse_weights
 from ipmkit.measures.law import Law
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats

@@ -1,17 +1,18 @@
 """Arrays, lists and data frames as rows of finite numbers."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ipmkit.measures.device_rows import DeviceRows
+from ipmkit.measures.faults import find_faults, refuse_faults
 from ipmkit.measures.lazy import refuse_lazy
-from ipmkit.measures.tensors import DeviceRows, is_tensor, on_host
+from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.types import Floats, Integers
 
 LARGEST_EXACT_INTEGER = 2**53
-CELLS_PER_SCAN = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +57,6 @@ class Numbers:
                 low = column % 2048
                 points[:, j] = ((column - low).astype(float) - origin[j]) + low
         return points
-
-
-class Fault(NamedTuple):
-    """The rows that hold NaN, or those that hold infinity."""
-
-    found: str
-    rows: int
-    first: int
 
 
 def read_numbers(data: Any, name: str) -> Numbers:
@@ -175,28 +168,3 @@ def _is_huge(values: NDArray[Any]) -> bool:
         and values.size > 0
         and max(int(values.max()), -int(values.min())) > LARGEST_EXACT_INTEGER
     )
-
-
-def find_faults(values: NDArray[Any]) -> list[Fault]:
-    if values.dtype.kind != "f":
-        return []
-    step = max(1, CELLS_PER_SCAN // values.shape[1])
-    blocks = [values[start : start + step] for start in range(0, len(values), step)]
-    if all(np.isfinite(block).all() for block in blocks):
-        return []
-    faults = []
-    for found, test in (("NaN", np.isnan), ("infinity", np.isinf)):
-        rows = np.flatnonzero(np.concatenate([test(block).any(axis=1) for block in blocks]))
-        faults += [Fault(found, len(rows), int(rows[0]))] if len(rows) else []
-    return faults
-
-
-def refuse_faults(faults: list[Fault], name: str, rows: int) -> None:
-    """Name the first kind of fault among those of one or more runs of rows, given in order."""
-    if faults:
-        found = min(fault.found for fault in faults)
-        alike = [fault for fault in faults if fault.found == found]
-        raise ValueError(
-            f"{name} has {found} in {sum(fault.rows for fault in alike)} of {rows} rows "
-            f"(first: row {alike[0].first}); drop or fill them"
-        )

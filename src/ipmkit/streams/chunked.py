@@ -11,10 +11,10 @@ import numpy as np
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
-from ipmkit.engine.plan import cuts
 from ipmkit.measures.lazy import lazy_refusal
 from ipmkit.measures.numbers import Numbers, require_table
 from ipmkit.measures.stream import Outcome, Rows, Stream
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote, Substitutes
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.types import Floats, Integers

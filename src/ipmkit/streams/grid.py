@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from dask.delayed import Delayed
 
-from ipmkit.engine.plan import Plan, cuts
+from ipmkit.engine.plan import Plan
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote
 from ipmkit.runtime.progress import Progress
 from ipmkit.streams.scheduling import added, literal, run, slots, task

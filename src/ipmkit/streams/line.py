@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ipmkit.engine.frame import probe_rows
+from ipmkit.measures.probes import probe_rows
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.stream import Stream
 from ipmkit.runtime.progress import Progress

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.engine.distinct import pooled_rows
-from ipmkit.engine.plan import cuts
 from ipmkit.measures.numbers import Numbers
 from ipmkit.measures.stream import Outcome, Rows, Stream
+from ipmkit.runtime.cuts import cuts_by_cells
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.streams.survey import surveyed, take_census
@@ -33,7 +33,7 @@ class Mapped(Stream):
         def run(part: slice) -> Outcome:
             return function(self[part], *(each[part] for each in beside))
 
-        parts = cuts(len(self), max(1, BLOCK_CELLS // self.shape[1]))
+        parts = cuts_by_cells(self.shape, BLOCK_CELLS)
         return in_order(run, parts, self.threads, label="Reading the rows")
 
 

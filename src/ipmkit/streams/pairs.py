@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ipmkit.engine import sums
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.sweep import Region, count_pairs
+from ipmkit.engine.linear_sums import linear_pair_sums, linear_row_sums, linear_term
+from ipmkit.engine.sweep import Region, count_pairs, frame_of
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.runtime.offload import Substitutes
 from ipmkit.runtime.types import Floats, Integers
@@ -19,9 +21,8 @@ from ipmkit.streams.grid import Grid, Side, summed
 
 def shared_frame(frame: Frame | None, regions: Sequence[Region]) -> Frame:
     """The centre and precision that the whole job would have in memory."""
-    samples = {id(points): points for region in regions for points in region if points is not None}
     with np.errstate(all="ignore"):
-        return replace(frame or Frame.around(*samples.values()), pairs=count_pairs(regions))
+        return replace(frame or frame_of(regions), pairs=count_pairs(regions))
 
 
 def pair_sums(
@@ -32,8 +33,8 @@ def pair_sums(
     frame: Frame | None = None,
 ) -> Floats:
     (kernel,) = kernels
-    if linear := sums.linear_term(kernel):
-        return sums.linear_pair_sums(linear, samples, weights)
+    if linear := linear_term(kernel):
+        return linear_pair_sums(linear, samples, weights)
     grids = _grids(list(map(Side, samples, weights)), kernel)
     cells = list(grids)
     frame = shared_frame(frame, [(samples[i], None if i == j else samples[j]) for i, j in cells])
@@ -41,7 +42,7 @@ def pair_sums(
     totals = np.zeros((len(samples), len(samples)), np.longdouble)
     for index, _, total in summed(jobs, threads):
         totals[cells[index]] += total
-    return sums.require_finite((totals + np.triu(totals, 1).T).astype(float)[None])
+    return require_finite((totals + np.triu(totals, 1).T).astype(float)[None])
 
 
 def row_sums(
@@ -52,14 +53,14 @@ def row_sums(
     threads: int | None = None,
     frame: Frame | None = None,
 ) -> Floats:
-    if linear := sums.linear_term(kernel):
-        return sums.linear_row_sums(linear, a, a if b is None else b, weights)
+    if linear := linear_term(kernel):
+        return linear_row_sums(linear, a, a if b is None else b, weights)
     grid = Grid.of(Side(a), Side(a if b is None else b, weights), len(kernel.terms))
     function = partial(_row_sums, kernel, shared_frame(frame, [(a, b)]))
     totals = np.zeros((len(a), *weights.shape[1:]))
     for _, rows, total in summed([(grid, function)], threads, by_block=True):
         totals[rows] += total
-    return sums.require_finite(totals)
+    return require_finite(totals)
 
 
 def unit_pair_sums(
@@ -75,7 +76,7 @@ def unit_pair_sums(
     function = partial(_unit_pairs, kernel, replace(frame, pairs=len(unit) ** 2 // 2), count)
     grids = _grids(sides, kernel).values()
     half = sum(total for *_, total in summed([(grid, function) for grid in grids], threads))
-    return sums.require_finite(np.add(half, np.transpose(half)))
+    return require_finite(np.add(half, np.transpose(half)))
 
 
 SUBSTITUTES: Substitutes = {"pair_sums": pair_sums, "row_sums": row_sums}

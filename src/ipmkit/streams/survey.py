@@ -9,7 +9,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ipmkit.measures.numbers import Fault, Numbers, find_faults, refuse_faults, unchecked_numbers
+from ipmkit.measures.faults import Fault, find_faults, refuse_faults
+from ipmkit.measures.numbers import Numbers, unchecked_numbers
 from ipmkit.measures.stream import Rows, Stream
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats

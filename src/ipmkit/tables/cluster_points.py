@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from ipmkit.engine.plan import cuts
+from ipmkit.runtime.cuts import cuts
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.names import match_columns
 from ipmkit.tables.columns.points import Points, choose_columns, read_points

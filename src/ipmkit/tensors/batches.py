@@ -1,6 +1,5 @@
 """One call for each item along a leading dimension."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.lazy import refuse_lazy
-from ipmkit.measures.tensors import is_tensor
+from ipmkit.measures.tensors import is_tensor, namespace_of
 
 
 class Batch(Sequence[Any]):
@@ -47,7 +46,7 @@ class Batch(Sequence[Any]):
 
     def _stacked(self, figure: str) -> Any:
         each = [getattr(result, figure) for result in self._results]
-        return sys.modules["torch"].stack(each) if is_tensor(each[0]) else np.array(each)
+        return namespace_of(each[0]).stack(each)
 
 
 def over_batch(function: Callable[..., Any], arguments: dict[str, Any]) -> Batch:

@@ -60,11 +60,3 @@ def _coarsest_first(count: int) -> Integers:
     stops = np.arange(count)
     powers = np.where(stops, stops & -stops, count)
     return np.lexsort((np.random.default_rng(0).random(count), -powers))
-
-
-def middle_of(x: Floats, y: Floats) -> Floats:
-    """A point amid two clouds that outliers do not drag: the median of a few of their rows."""
-    few = np.concatenate([each[:: -(-len(each) // 8)] for each in (x, y)], dtype=float)
-    few.sort(axis=0)
-    middle: Floats = few[len(few) // 2].copy()
-    return middle

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.probes import middle_of
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.cloud import middle_of
 from ipmkit.transport.metrics import Metric
 from ipmkit.transport.screen_loops import LANES, box_floors, recentre, stretch_box
 

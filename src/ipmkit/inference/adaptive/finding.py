@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ipmkit.engine.plan import cuts
 from ipmkit.inference.adaptive.calibration import Calibration, Components
 from ipmkit.inference.adaptive.family import Family, View
 from ipmkit.inference.adaptive.rows import Chart, Rows
@@ -15,6 +14,7 @@ from ipmkit.inference.swaps.dependence import places
 from ipmkit.inference.swaps.design import Splits
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.space import Space
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 

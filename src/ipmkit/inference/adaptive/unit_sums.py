@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.engine.plan import cuts
 from ipmkit.inference.swaps.design import Swaps
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote
 from ipmkit.runtime.threads import checkpoint, in_order, single_threaded_blas
 from ipmkit.runtime.types import Booleans, Floats, Integers

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ipmkit.engine.plan import cuts
 from ipmkit.inference.swaps.units import Units, side_counts
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Booleans, Integers
 
 COUNTLESS = 2**62

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ipmkit.engine.plan import cuts
 from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.pool import exact, in_full_precision, indicator, pooled
 

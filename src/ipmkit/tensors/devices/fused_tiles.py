@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.metrics import DOUBT
-from ipmkit.engine.plan import cuts
 from ipmkit.kernels.radial import Radial
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Integers
 from ipmkit.tensors.devices import triton_math
 from ipmkit.tensors.devices.plain_tiles import Geometry

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from ipmkit.engine.dependence import Moments
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import cuts
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.plain_tiles import Geometry
 from ipmkit.tensors.devices.pool import exact, pooled

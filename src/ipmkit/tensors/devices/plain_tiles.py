@@ -10,10 +10,10 @@ from torch import Tensor
 
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.metrics import DOUBT
-from ipmkit.engine.plan import cuts
 from ipmkit.kernels.kernel import Term
 from ipmkit.kernels.polynomial import Polynomial, around_anchor
 from ipmkit.kernels.radial import Radial
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Floats, Integers
 
 CELLS_PER_TILE = {"cpu": 2**18, "other": 2**24}

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.metrics import SINGLE_RANGE
-from ipmkit.engine.plan import cuts
 from ipmkit.kernels.kernel import Term
 from ipmkit.kernels.radial import Radial
-from ipmkit.measures.tensors import DeviceRows
+from ipmkit.measures.device_rows import DeviceRows
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tensors.devices.plain_tiles import Geometry, PlainTiles
 

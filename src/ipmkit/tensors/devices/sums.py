@@ -10,10 +10,12 @@ import torch
 
 from ipmkit.engine import sums as engine
 from ipmkit.engine.dependence import Moments
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import cuts
+from ipmkit.engine.linear_sums import linear_term
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Substitutes, offloaded
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tensors.devices.features import plan_sums
@@ -41,7 +43,7 @@ class DeviceSums:
         threads: int | None = None,
         frame: Frame | None = None,
     ) -> Floats:
-        if len(kernels) == 1 and engine.linear_term(kernels[0]):
+        if len(kernels) == 1 and linear_term(kernels[0]):
             with offloaded({}):  # that needs no pairs
                 return engine.pair_sums(kernels, samples, weights, threads, frame)
         pool = Pool.of(samples, weights, frame, self.device)
@@ -67,7 +69,7 @@ class DeviceSums:
         threads: int | None = None,
         frame: Frame | None = None,
     ) -> Floats:
-        if engine.linear_term(kernel):
+        if linear_term(kernel):
             with offloaded({}):
                 return engine.row_sums(kernel, a, b, weights, threads, frame)
         if weights.ndim > 1:
@@ -132,4 +134,4 @@ def _finite(add_up: Callable[..., Floats], kernel: Kernel, pool: Pool, *args: An
     sums = add_up(kernel, pool, *args)
     if pool.frame.single and not np.isfinite(sums).all():
         sums = add_up(kernel, pool.in_double(), *args)
-    return engine.require_finite(sums)
+    return require_finite(sums)

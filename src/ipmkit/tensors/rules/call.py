@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from ipmkit.measures.device_rows import DeviceRows
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.inputs import as_measures
 from ipmkit.measures.sample import Sample
-from ipmkit.measures.tensors import DeviceRows, is_tensor, on_host
+from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.offload import Substitutes
 from ipmkit.runtime.types import Floats
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ipmkit.engine.linear_sums import linear_term
 from ipmkit.engine.paired_gradients import paired_forces
-from ipmkit.engine.sums import linear_term
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.pool import in_full_precision

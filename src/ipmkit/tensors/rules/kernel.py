@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.gradients import Fields
-from ipmkit.engine.sums import pair_sums, require_finite
+from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel, Term
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.measures.sample import Sample

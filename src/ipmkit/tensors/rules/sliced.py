@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import cuts
 from ipmkit.measures.tensors import on_host
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.loss import Figures, Gradients

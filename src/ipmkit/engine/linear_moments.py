@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ipmkit.engine.frame import probe_rows, unit_of
-from ipmkit.engine.plan import cuts
+from ipmkit.engine.frame import unit_of
 from ipmkit.kernels.polynomial import Polynomial
+from ipmkit.measures.probes import probe_rows
+from ipmkit.runtime.cuts import cuts, cuts_by_cells
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 
@@ -26,7 +27,7 @@ class _Side:
         single = points.dtype == np.float32 and points.size >= SMALL_CELLS
         self.centre = term.anchor.astype(np.float32 if single else np.float64)
         self.factor = term.weight * term.scale * self.unit * self.unit
-        parts = cuts(len(points), max(1, 4 * SMALL_CELLS // points.shape[1]))
+        parts = cuts_by_cells(points.shape, 4 * SMALL_CELLS)
         totals = in_order(lambda part: _column_sums(points[part] - self.centre), parts, threads)
         self.centre += sum(totals) / len(points)
 
