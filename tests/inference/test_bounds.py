@@ -96,3 +96,8 @@ def test_closer_holds_its_level_when_both_are_equally_far(shift, least):
 
 def test_closer_on_constants():
     assert ipmkit.closer([1] * 4, [1] * 4, [1] * 4).pvalue == 1
+
+
+def test_one_given_direction_bounds_the_shift_along_it():
+    x, y = np.random.default_rng(0).normal([[[0]], [[3]]], size=(2, 2000, 2))
+    assert 2.8 < ipmkit.lower_bound("sliced_wasserstein", x, y, directions=[[1, 0]], rng=0) < 3

@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 import ipmkit
-from ipmkit.judges.gap import mean_score
+from ipmkit.judges.gap import _mean_on_numbers
 from ipmkit.measures.inputs import as_measures
 
 
 def mean(judge, law):
-    return mean_score(judge, as_measures(law)[0])
+    return _mean_on_numbers(as_measures(law)[0], law, judge, "judge")
 
 
 @pytest.mark.parametrize(

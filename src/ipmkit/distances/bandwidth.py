@@ -1,6 +1,5 @@
 """Fit a kernel to its data: the bandwidth of radial terms and the anchor of polynomial ones."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -17,6 +16,7 @@ from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import tabulated
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor
+from ipmkit.runtime.text import natural_key
 from ipmkit.runtime.types import Floats, Integers
 
 
@@ -38,6 +38,14 @@ def resolve_kernel(
     return Kernel.of_terms(*(_fitted(term, default, measures) for term in terms))
 
 
+def pop_kernel(
+    options: dict[str, Any], measures: Sequence[Measure], threads: int | None = None
+) -> Kernel:
+    """Take ``kernel`` and ``bandwidth`` out of options meant for `mmd`, and resolve them once."""
+    chosen = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
+    return resolve_kernel(*chosen, measures, threads)
+
+
 def energy_kernel(measures: Sequence[Measure]) -> Kernel:
     """The kernel -|x - y|."""
     samples = _points(measures)
@@ -46,7 +54,7 @@ def energy_kernel(measures: Sequence[Measure]) -> Kernel:
 
 def median_distance(measures: Sequence[Measure], threads: int | None = None) -> float:
     """The median non-zero distance in the pooled rows, or under the mean of weighted inputs."""
-    samples = [each if isinstance(each, Sample) else each.stand_in() for each in measures]
+    samples = [each.stand_in() for each in measures]
     weighted = any(not isinstance(each, Sample) or each.weights is not None for each in measures)
     masses = np.concatenate([each.masses for each in samples]) if weighted else None
     names = samples[0].space.columns
@@ -57,7 +65,7 @@ def median_distance(measures: Sequence[Measure], threads: int | None = None) -> 
 
 def _sort_key(name: Any) -> str:
     """Column 2 comes before column 10, so that a numbered frame gives what its array does."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), repr(name)) + repr(name)
+    return natural_key(repr(name)) + repr(name)
 
 
 def _points(measures: Sequence[Measure]) -> list[Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmkit.engine.distinct import distinct_rows
 from ipmkit.judges.cones import Cones
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, pooled_weights
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.threads import thread_count
 from ipmkit.runtime.types import Floats, Integers
@@ -36,8 +36,7 @@ class CloudTransport(CappedTransport):
         sides = [each.points for each in (p, q)]
         if metric is Metric.ANGULAR:
             sides = [metric.placed(p.space.decode(each.points), each.name) for each in (p, q)]
-        uniform = p.weights is None and q.weights is None
-        weights = None if uniform else np.concatenate((p.masses, q.masses))
+        weights = pooled_weights(p, q)
         self._balance = Balance.of((len(p), len(q)), weights, *distinct_rows(sides))
         n, m = map(len, self._balance.places)
         _refuse_too_large(n, m, p.space.dimension, metric)

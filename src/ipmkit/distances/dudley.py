@@ -8,9 +8,9 @@ from typing import Any
 from ipmkit.distances.cdf_gap import line_gap
 from ipmkit.distances.one_line import has_multivariate_law, lifted
 from ipmkit.distances.wasserstein import Moves, Transport, are_clouds, checked_rtol
+from ipmkit.judges.derived import Scaled
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.piecewise import PiecewiseLinear
-from ipmkit.judges.scaled import Scaled
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import fraction, one_of, positive_number

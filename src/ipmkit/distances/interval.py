@@ -14,7 +14,7 @@ import numpy as np
 from ipmkit.engine.distinct import distinct_rows
 from ipmkit.engine.sums import kernel_matrix
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, require_rows
 from ipmkit.runtime.arguments import probability
 from ipmkit.runtime.types import Floats
 
@@ -32,12 +32,7 @@ def interval(
     from scipy.special import stdtrit
 
     levels = 1 - TAIL_SHARES * (1 - probability(confidence, "confidence"))
-    for sample in samples:
-        if len(sample) < FEWEST_ROWS:
-            raise ValueError(
-                f"an interval needs at least {FEWEST_ROWS} rows in each sample, "
-                f"and {sample.name} has {len(sample)}"
-            )
+    require_rows(samples, FEWEST_ROWS, "an interval")
     scores = [witness.score(sample.points) for sample in samples]
     # One more row at the far end keeps a sample with no spread from claiming certainty.
     reach = max(each.max() for each in scores) - min(each.min() for each in scores)

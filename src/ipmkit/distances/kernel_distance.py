@@ -16,7 +16,7 @@ from ipmkit.judges.law_witnesses import LawKernelWitness
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.inputs import Measure, as_samples
 from ipmkit.measures.law import tabulated
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, mass_of_distinct_pairs
 
 
 class KernelSums(NamedTuple):
@@ -145,8 +145,7 @@ def _side(kernel: Kernel, measure: Measure, within: float) -> _Side:
     if measure.weights is None:
         others = 1 - 1 / len(measure)
     else:
-        # Summed pair by pair, since 1 - Σw² cancels when one weight is nearly everything.
-        others = 2 * np.sum(masses[1:] * np.cumsum(masses[:-1]))
+        others = mass_of_distinct_pairs(masses)
         bases -= bases[masses.argmax()]
         on_diagonal += 2 * np.sum(own * (bases - np.sum(masses * bases)))
     return _Side(base, float((within * own.sum() - on_diagonal) / others))

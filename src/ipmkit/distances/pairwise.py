@@ -1,13 +1,12 @@
 """The matrix of one distance between many samples."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from itertools import combinations, permutations, product
 from typing import Any
 
 import numpy as np
 
-from ipmkit.distances.registry import DISTANCES, by_name, checked_name, name_of
+from ipmkit.distances.registry import DISTANCES, by_name, checked_name, name_of, unbound
 from ipmkit.measures.inputs import as_measures
 from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import is_frame
@@ -53,15 +52,14 @@ def pairwise(
            [1., 0., 4.],
            [5., 4., 0.]])
     """
-    if isinstance(distance, partial) and not distance.args:
-        options, distance = distance.keywords | options, distance.func
+    distance, options = unbound(distance, options)
     name = name_of(distance) if callable(distance) else checked_name(distance, "distance")
     function = by_name(distance) if isinstance(distance, str) else distance
     labels, inputs = _listed(samples)
     workers, count = thread_count(threads), len(inputs)
     if name in ON_NUMBERS and inputs:
         inputs = as_measures(*inputs, names=labels)
-        options = options | _shared_choices(name, inputs, options, workers)
+        _share_choices(name, inputs, options, workers)
     if name is None:
         pairs = list(product(range(count), repeat=2))
     else:
@@ -96,18 +94,16 @@ def _listed(samples: Any) -> tuple[list[str], list[Distribution]]:
     return [f"samples[{key!r}]" for key, _ in entries], [sample for _, sample in entries]
 
 
-def _shared_choices(
+def _share_choices(
     name: str, measures: list[Distribution], options: dict[str, Any], threads: int
-) -> dict[str, Any]:
-    """Options that fix what the distance would otherwise choose anew for each pair."""
+) -> None:
+    """Fix in ``options`` what the distance would otherwise choose anew for each pair."""
     if name == "mmd":
-        from ipmkit.distances.bandwidth import resolve_kernel
+        from ipmkit.distances.bandwidth import pop_kernel
 
-        chosen = options.get("kernel", "gaussian"), options.get("bandwidth", "median")
-        return {"kernel": resolve_kernel(*chosen, measures, threads), "bandwidth": "median"}
+        options["kernel"] = pop_kernel(options, measures, threads)
     if name == "sliced_wasserstein":
         from ipmkit.distances.sliced import DIRECTIONS, unit_directions
 
         wanted, dimension = options.get("directions", DIRECTIONS), measures[0].space.dimension
-        return {"directions": unit_directions(wanted, dimension, options.get("rng"))[0]}
-    return {}
+        options["directions"] = unit_directions(wanted, dimension, options.get("rng"))[0]

@@ -1,6 +1,7 @@
 """Every distance by name, loaded only when it is asked for."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -34,3 +35,10 @@ def name_of(given: object) -> str | None:
 def checked_name(given: object, argument: str, choices: Collection[str] = EVERY) -> str:
     """The name of a distance that is given by name or as its function."""
     return one_of(name_of(given) or given, choices, argument)
+
+
+def unbound(given: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """One of our own functions out of a `partial`, with its keywords among the options."""
+    if isinstance(given, partial) and not given.args and name_of(given.func):
+        return given.func, given.keywords | options
+    return given, options

@@ -17,7 +17,7 @@ from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import read_numbers
 from ipmkit.measures.probes import middle_of
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, pooled_weights
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.seeds import Seed, seeded
@@ -106,8 +106,7 @@ def sliced_wasserstein(
         values = np.full(len(lines), line_gap(p, q, threads).total_area())
     elif isinstance(p, Sample) and isinstance(q, Sample):
         centre = middle_of(p.points, q.points)
-        uniform = p.weights is None and q.weights is None
-        weights = None if uniform else np.concatenate((p.masses, q.masses))
+        weights = pooled_weights(p, q)
         values = slice_costs(_centred(p, centre), _centred(q, centre), weights, lines, threads)
     else:
         values = np.array([_gap_along(p, q, line).total_area() for line in lines])

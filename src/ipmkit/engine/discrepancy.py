@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ipmkit.engine.distinct import distinct_rows
+from ipmkit.engine.distinct import distinct_rows, merged_rows
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel
@@ -82,8 +82,7 @@ def _without_repeats(cloud: Cloud) -> Cloud:
     order, starts = distinct_rows([probe_rows(cloud.points, 256)])
     if len(starts) > 0.98 * len(order):
         return cloud
-    order, starts = distinct_rows([cloud.points])
-    return _some_rows(cloud.points, order[starts], np.add.reduceat(cloud.masses[order], starts))
+    return _some_rows(cloud.points, *merged_rows(*cloud))
 
 
 def _without_shared(p: Cloud, q: Cloud) -> tuple[Cloud, Cloud] | None:

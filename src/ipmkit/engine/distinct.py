@@ -72,6 +72,12 @@ def distinct_rows(
     return order, np.flatnonzero(fresh)
 
 
+def merged_rows(points: Floats, masses: Floats) -> tuple[Integers, Floats]:
+    """One of each distinct row, and the mass of all that equal it."""
+    order, starts = distinct_rows([points])
+    return order[starts], np.add.reduceat(masses[order], starts)
+
+
 def pooled_rows(samples: Sequence[Floats], rows: Integers) -> Floats:
     """Those rows of the samples laid end to end, without laying them so."""
     picked = np.empty((len(rows), samples[0].shape[1]), np.result_type(*samples))

@@ -12,6 +12,7 @@ from ipmkit.engine.frame import Frame
 from ipmkit.engine.sums import margins, row_sums
 from ipmkit.kernels.kernel import Kernel, KernelLike
 from ipmkit.measures.inputs import as_samples
+from ipmkit.measures.sample import require_rows
 from ipmkit.runtime.types import Distribution, Floats
 from ipmkit.tensors.door import on_device
 
@@ -67,9 +68,7 @@ def closer(
     from scipy.special import stdtr
 
     samples = as_samples(reference, a, b, names=("reference", "a", "b"), weighted=False)
-    for sample in samples:
-        if len(sample) < 4:
-            raise ValueError(f"{sample.name} has {len(sample)} rows; closer needs at least 4")
+    require_rows(samples, 4, "closer")
     fitted = resolve_kernel(kernel, bandwidth, samples, threads)
     frame = Frame.around(*(sample.points for sample in samples))
     (own_a, a_to_reference, reference_to_a), (own_b, b_to_reference, reference_to_b) = (

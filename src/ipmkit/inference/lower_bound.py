@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ipmkit.distances.bandwidth import resolve_kernel
-from ipmkit.distances.registry import DISTANCES, by_name, checked_name
+from ipmkit.distances.bandwidth import pop_kernel
+from ipmkit.distances.registry import DISTANCES, by_name, checked_name, unbound
 from ipmkit.measures.cells import cell_codes
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import as_samples, refuse_weights
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, require_rows
 from ipmkit.runtime.arguments import probability
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.types import Distribution, Floats
@@ -57,15 +56,13 @@ def lower_bound(
     """
     from scipy.special import stdtrit
 
-    if isinstance(distance, partial):
-        distance, options = distance.func, distance.keywords | options
+    distance, options = unbound(distance, options)
     name = checked_name(distance, "distance", DISTANCES)
     miss = 1 - probability(confidence, "confidence")
     generator, _ = seeded(rng)
     samples = _samples(name, x, y, options)
     if name == "mmd":
-        chosen = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
-        options["kernel"] = resolve_kernel(*chosen, samples, options.get("threads"))
+        options["kernel"] = pop_kernel(options, samples, options.get("threads"))
     if name == "sliced_wasserstein":
         options["rng"] = generator
     on_line = samples[0].space.dimension == 1 and name != "mmd"
@@ -82,8 +79,8 @@ def lower_bound(
     seen = [high, low, *(score(each.points) for each in (x_fit, y_fit))]
     high = np.append(high, min(each.min() for each in seen))
     low = np.append(low, max(each.max() for each in seen))
-    drawn = np.ndim(options.get("directions", 0)) == 0
-    errors = [_error(high), _error(low), drawn * (getattr(fitted, "standard_error", 0) or 0)]
+    drawn = name == "sliced_wasserstein" and fitted.seed is not None
+    errors = [_error(high), _error(low), fitted.standard_error if drawn else 0.0]
     # The t approximation gets half of the allowed misses; the rest covers its own error.
     margin = stdtrit(min(len(high), len(low)) - 1, 1 - miss / 2) * math.hypot(*errors)
     return float(np.fmax(high.mean() - low.mean() - margin, 0.0))
@@ -94,13 +91,9 @@ def _samples(name: str, x: Distribution, y: Distribution, options: dict[str, Any
         refuse_weights(x, "x")
         refuse_weights(y, "y")
         codes, _ = cell_codes(x, y, options.pop("bins", None))
-        x, y = np.split(codes, [len(x.points if isinstance(x, Discrete) else x)])
+        x, y = np.split(codes, [len(points_of(x))])
     samples = as_samples(x, y, weighted=False)
-    for sample in samples:
-        if len(sample) < FEWEST_ROWS:
-            raise ValueError(
-                f"{sample.name} has {len(sample)} rows; a lower bound needs at least {FEWEST_ROWS}"
-            )
+    require_rows(samples, FEWEST_ROWS, "a lower bound")
     return samples
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.distances.bandwidth import resolve_kernel
-from ipmkit.distances.registry import EVERY, by_name, checked_name, name_of
+from ipmkit.distances.bandwidth import pop_kernel
+from ipmkit.distances.registry import EVERY, by_name, checked_name, name_of, unbound
 from ipmkit.inference.pvalues import resampled_pvalue, with_close_ties
 from ipmkit.inference.result import TestResult
 from ipmkit.inference.two_sample import two_sample_test
@@ -89,7 +89,7 @@ def one_sample_test(
         )
         return replace(result, seed=seed)
 
-    measure, name = _measurer(statistic, law, options)
+    measure, name = _measurer(law, *unbound(statistic, options))
     observed = measure(sample)
     if name == "kolmogorov" and not law.is_discrete:
         parts = cuts(n_resamples, max(1, POINTS_PER_TASK // n))
@@ -115,7 +115,7 @@ def one_sample_test(
 
 
 def _measurer(
-    statistic: str | Callable[..., Any], law: Law, options: dict[str, Any]
+    law: Law, statistic: str | Callable[..., Any], options: dict[str, Any]
 ) -> tuple[Callable[[Sample], Any], str | None]:
     """The statistic as a function of one sample, and its name if it is one of ours."""
     if callable(statistic) and name_of(statistic) is None:
@@ -123,8 +123,7 @@ def _measurer(
         return lambda sample: own(_as_given(sample), law.distribution, **options), None
     name = checked_name(statistic, "statistic", ["auto", *EVERY])
     if name == "mmd":
-        chosen = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
-        options["kernel"] = resolve_kernel(*chosen, [law])
+        options["kernel"] = pop_kernel(options, [law])
     return lambda sample: by_name(name)(sample, law, **options), name
 
 

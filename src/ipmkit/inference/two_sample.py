@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ipmkit.distances.registry import DIVERGENCES, EVERY, name_of
+from ipmkit.distances.registry import DIVERGENCES, EVERY, name_of, unbound
 from ipmkit.inference.adaptive.result import AdaptiveResult
 from ipmkit.inference.adaptive.search import search
 from ipmkit.inference.pvalues import resampled_pvalue, with_ties
@@ -89,7 +89,7 @@ def two_sample_test(
     >>> two_sample_test([1, 2, 3, 4], [5, 6, 7, 8], "wasserstein").pvalue == 2 / 70
     True
     """
-    statistic, options = _recognised(statistic, options)
+    statistic, options = _recognised(*unbound(statistic, options))
     check_resamples(n_resamples)
     thread_count(threads)
     for data, side in ((x, "x"), (y, "y")):
@@ -115,8 +115,6 @@ def two_sample_test(
 
 def _recognised(statistic: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """One of our own distances by its name, which opens its fast route; other callables as is."""
-    if isinstance(statistic, partial) and not statistic.args and name_of(statistic.func):
-        return name_of(statistic.func), statistic.keywords | options
     if callable(statistic):
         return name_of(statistic) or statistic, options
     return one_of(statistic, ["auto", *EVERY], "statistic"), options

@@ -9,7 +9,7 @@ import numpy as np
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.law_witnesses import Projected
 from ipmkit.measures.callables import evaluate, require_callable
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.labels import Labels, holds_labels, read_labels
 from ipmkit.measures.law import Law, projected
@@ -60,11 +60,6 @@ def signed_gaps(judges: dict[str, AnyJudge], p: Distribution, q: Distribution) -
     return [under_p(judge, name) - under_q(judge, name) for name, judge in judges.items()]
 
 
-def mean_score(judge: AnyJudge, measure: Measure) -> float:
-    """The judge's mean under a checked measure."""
-    return _mean_on_numbers(measure, measure, judge, "judge")
-
-
 def scores_at(judge: AnyJudge, points: Floats, space: Space) -> Floats:
     """Any callable's scores at (n, d) coordinates."""
     return _scores(judge, "judge", space, points)
@@ -86,7 +81,7 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
         breakpoints = getattr(judge, "breakpoints", np.empty(0))
         scorer = partial(_scores, judge, name, measure.space)
         return expectation(scorer, measure, breakpoints, getattr(judge, "noise", 0.0))
-    given = given.points if isinstance(given, Discrete) else given
+    given = points_of(given)
     # Coordinates have lost the names of columns, and the last digits of huge integers.
     if is_frame(given) or (measure.space.origin is not None and not isinstance(given, Sample)):
         [labels] = read_labels(given, names=[measure.name], columns=measure.space.columns)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.judges.derived import Scaled
 from ipmkit.judges.judge import Judge
-from ipmkit.judges.scaled import Scaled
 from ipmkit.measures.tensors import is_tensor
 
 

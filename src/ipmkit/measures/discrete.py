@@ -50,6 +50,11 @@ class Discrete:
         return f"Discrete(points={self.points!r}, weights={self.weights!r})"
 
 
+def points_of(given: Any) -> Any:
+    """The points of a `Discrete`, and anything else as it is."""
+    return given.points if isinstance(given, Discrete) else given
+
+
 def _normalised(given: Any) -> Floats:
     refuse_lazy(given, "weights")
     weights = numeric_array(given, "weights").astype(float)

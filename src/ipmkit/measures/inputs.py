@@ -6,7 +6,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import Discrete, points_of
 from ipmkit.measures.law import Law, as_law, is_law
 from ipmkit.measures.numbers import Numbers, read_numbers
 from ipmkit.measures.sample import Sample
@@ -81,7 +81,7 @@ def _read(data: Distribution, name: str) -> Numbers | Law:
         return data
     if is_law(data):
         return as_law(data, name)
-    numbers = read_numbers(data.points if isinstance(data, Discrete) else data, name)
+    numbers = read_numbers(points_of(data), name)
     if len(numbers.values) == 0:
         raise ValueError(f"{name} is empty; a distribution needs at least one point")
     return numbers

@@ -9,7 +9,7 @@ import numpy as np
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.grouping import Column, coded, counted, objects
 from ipmkit.measures.law import Law, is_law
-from ipmkit.measures.numbers import is_frame, numeric_array
+from ipmkit.measures.numbers import eager_frame, is_frame, numeric_array
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.types import Distribution, Floats, Integers
@@ -170,12 +170,7 @@ def _read(data: Distribution, name: str) -> Labels:
         raise TypeError(f"{name} is a named distribution, which cannot be compared with labels")
     data = on_host(data, name)
     if is_frame(data) or _is_series_of_labels(data):
-        import narwhals
-
-        try:
-            native = narwhals.from_native(data, eager_only=True, allow_series=True)
-        except (TypeError, narwhals.exceptions.DuplicateError) as error:
-            raise TypeError(f"{name} must be eager, with unique column names: {error}") from None
+        native = eager_frame(data, name, allow_series=True)
         return _of_frame(Labels(name, []), native) if is_frame(data) else Labels(name, [native])
     if isinstance(data, list | tuple | range) and not (len(data) and _is_row(data[0])):
         return Labels(name, [data])
@@ -202,8 +197,6 @@ def _array(data: Any, name: str) -> Column:
         raise TypeError(f"{name} must be an array, list or data frame, not {type(data).__name__}")
     if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if hasattr(data, "detach"):
-        data = numeric_array(data, name)  # a tensor, which may be on a device or need gradients
     values = np.asarray(data, object if isinstance(data, Sequence) else None)
     if values.dtype == object and values.ndim == 1 and len(values) and _is_row(values[0]):
         values = np.array(values.tolist(), object)

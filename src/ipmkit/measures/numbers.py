@@ -133,21 +133,20 @@ def _objects_as_floats(values: NDArray[Any], name: str) -> Floats:
         raise ValueError(f"{name} holds an integer too large for a float") from None
 
 
-def frame_columns(data: Any, name: str) -> dict[Any, NDArray[Any]]:
-    """The columns of any library's data frame, by name."""
+def eager_frame(data: Any, name: str, *, allow_series: bool = False) -> Any:
+    """Any library's data frame, through Narwhals."""
     import narwhals
 
     try:
-        frame = narwhals.from_native(data, eager_only=True)
+        return narwhals.from_native(data, eager_only=True, allow_series=allow_series)
     except (TypeError, narwhals.exceptions.DuplicateError) as error:
         raise TypeError(f"{name} must be an eager data frame with unique names: {error}") from None
-    return {column.name: column.to_numpy() for column in frame.iter_columns()}
 
 
 def _read_frame(data: Any, name: str) -> Numbers:
     columns = {
-        key: numeric_array(column, f"column {key!r} of {name}")
-        for key, column in frame_columns(data, name).items()
+        column.name: numeric_array(column.to_numpy(), f"column {column.name!r} of {name}")
+        for column in eager_frame(data, name).iter_columns()
     }
     if not columns:
         raise ValueError(f"{name} is empty: it has no columns")

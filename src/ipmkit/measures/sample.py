@@ -1,5 +1,6 @@
 """Checked points with their weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,3 +36,26 @@ class Sample:
         """The distribution of some of the rows."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
         return replace(self, points=self.points[rows], weights=weights, kept=None, dropped=0)
+
+    def stand_in(self) -> "Sample":
+        """Itself, as a law gives a few points that represent it."""
+        return self
+
+
+def pooled_weights(p: Sample, q: Sample) -> Floats | None:
+    """The masses of p and then of q, or None where neither has weights."""
+    return None if p.weights is None and q.weights is None else np.concatenate((p.masses, q.masses))
+
+
+def mass_of_distinct_pairs(masses: Floats) -> float:
+    """1 - Σw², summed pair by pair, since it cancels when one weight is nearly everything."""
+    return float(2 * np.sum(masses[1:] * np.cumsum(masses[:-1])))
+
+
+def require_rows(samples: Iterable[Sample], least: int, job: str) -> None:
+    for sample in samples:
+        if len(sample) < least:
+            raise ValueError(
+                f"{job} needs at least {least} rows in each sample, "
+                f"and {sample.name} has {len(sample)}"
+            )

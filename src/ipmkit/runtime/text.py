@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import re
 import unicodedata
 
 
@@ -16,3 +17,8 @@ def printable(text: str, width: int | None = None) -> str:
         for letter in text[: None if width is None else width + 1]
     )
     return shown if width is None or len(shown) <= width else shown[: width - 3] + "..."
+
+
+def natural_key(text: str) -> str:
+    """For sorting, so that 2 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ipmkit.judges.derived import Derived
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.tensors import precision_of, stacked
 from ipmkit.runtime.offload import Substitutes, offloaded
@@ -46,18 +47,10 @@ def _rule(name: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Offloaded(Judge):
+class _Offloaded(Derived):
     """A witness that keeps to the device on which its distance was found."""
 
-    judge: Judge
     sums: Substitutes
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "space", self.judge.space)
-
-    @property
-    def breakpoints(self) -> Floats:
-        return self.judge.breakpoints
 
     def score(self, points: Floats) -> Floats:
         with offloaded(self.sums):

@@ -31,13 +31,6 @@ def wrapped_sums(weights: Floats) -> tuple[Floats, int]:
     return sums, median
 
 
-def running_sum(weights: Floats) -> Floats:
-    """The same sums, rising all the way to 1."""
-    sums, median = wrapped_sums(weights)
-    sums[median + 1 :] += 1
-    return sums
-
-
 class Cdf(NamedTuple):
     """Points in rising order with their weights, or None where those are equal."""
 
@@ -53,10 +46,6 @@ class Cdf(NamedTuple):
         points, weights = ascending_with(points, weights)
         sums, median_row = wrapped_sums(weights)
         return cls(points, weights, median_row, sums)
-
-    @property
-    def wrapped(self) -> Floats:
-        return self.after(np.arange(len(self.points) + 1))
 
     def after(self, counts: Integers) -> Floats:
         """The CDF after so many points, less 1 once past the median row."""

@@ -10,7 +10,7 @@ from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
 from ipmkit.inference.swaps.design import CELLS_PER_BATCH, Swaps
 from ipmkit.measures import divergence_terms as terms
 from ipmkit.measures.cells import cell_codes
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import points_of
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 RULES = {
@@ -25,7 +25,7 @@ def counts_outcome(name: str, trial: Trial) -> Outcome:
     """A divergence has no judges of its own, so its witness is that of total variation."""
     for unknown in trial.options.keys() - {"bins"}:
         raise TypeError(f"{name} has no option {unknown!r}")
-    x, y = (each.points if isinstance(each, Discrete) else each for each in (trial.x, trial.y))
+    x, y = points_of(trial.x), points_of(trial.y)
     codes, cells = cell_codes(x, y, **trial.options)
     swaps = trial.design(len(x), len(y))
     if name == "total_variation":

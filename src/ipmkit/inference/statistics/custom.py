@@ -8,7 +8,7 @@ import numpy as np
 
 from ipmkit.inference.pvalues import with_close_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.labels import holds_labels, read_labels
 from ipmkit.measures.numbers import is_frame
@@ -17,7 +17,7 @@ from ipmkit.runtime.types import Booleans, Floats, Integers
 
 
 def custom_outcome(statistic: Callable[..., Any], trial: Trial) -> Outcome:
-    x, y = (each.points if isinstance(each, Discrete) else each for each in (trial.x, trial.y))
+    x, y = points_of(trial.x), points_of(trial.y)
     if holds_labels(x, "x") or holds_labels(y, "y"):
         read_labels(x, y, names=("x", "y"))
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.distances.bandwidth import energy_kernel, resolve_kernel
+from ipmkit.distances.bandwidth import energy_kernel, pop_kernel
 from ipmkit.distances.registry import by_name
 from ipmkit.engine.distinct import pooled_rows
 from ipmkit.engine.frame import Frame
@@ -29,8 +29,7 @@ ROUNDING = 32 * float(np.finfo(float).eps)
 def kernel_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
     options = dict(trial.options)
     if name == "mmd":
-        choice = options.pop("kernel", "gaussian"), options.pop("bandwidth", "median")
-        kernel = resolve_kernel(*choice, [x, y], trial.threads)
+        kernel = pop_kernel(options, [x, y], trial.threads)
         settings: dict[str, Any] = {"kernel": kernel.name, "bandwidth": kernel.bandwidth}
         distance = partial(by_name(name), x, y, kernel, threads=trial.threads)
     else:

@@ -1,12 +1,12 @@
 """The two tables of a comparison: two sources, or one split by a column."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ipmkit.runtime.text import natural_key
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.content import TRUTHS, Raw
@@ -114,7 +114,7 @@ def _groups(
 
 
 def _in_order(column: Column) -> list[int]:
-    padded = [re.sub(r"\d+", lambda n: n[0].zfill(20), label_key(each)) for each in column.levels]
+    padded = [natural_key(label_key(each)) for each in column.levels]
     return sorted((0, 1), key=padded.__getitem__)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.measures.lazy import refuse_lazy
+from ipmkit.measures.numbers import eager_frame
 from ipmkit.runtime.types import Booleans
 from ipmkit.tables.reading.table import Cells, Opaque, Table, Text, Typed, column_names
 
@@ -18,13 +19,10 @@ def read_frame(data: Any, name: str) -> Table:
     import narwhals
 
     refuse_lazy(data, name)
-    try:
-        frame = narwhals.from_native(data, eager_only=True)
-    except (TypeError, narwhals.exceptions.DuplicateError) as error:
-        raise TypeError(f"{name} must be an eager data frame with unique names: {error}") from None
+    frame = eager_frame(data, name)
     index = narwhals.maybe_get_index(frame)
     if index is not None and index.dtype.kind == "M" and index.name not in frame.columns:
-        frame = narwhals.from_native(data.reset_index(), eager_only=True)
+        frame = eager_frame(data.reset_index(), name)
     cells = map(_series_cells, frame.iter_columns())
     columns = dict(zip(column_names(frame.columns, name), cells, strict=True))
     return Table(name, columns, np.arange(len(frame)))

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ipmkit.measures.device_rows import DeviceRows
-from ipmkit.measures.discrete import Discrete
+from ipmkit.measures.discrete import Discrete, points_of
 from ipmkit.measures.inputs import as_measures
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor, on_host
@@ -36,7 +36,7 @@ class Call:
 
     @property
     def points(self) -> list[Any]:
-        return [each.points if isinstance(each, Discrete) else each for each in self.inputs]
+        return [points_of(each) for each in self.inputs]
 
     def run(self, *data: Any) -> Any:
         """The plain result, on ``data`` in place of the user's where that is given."""

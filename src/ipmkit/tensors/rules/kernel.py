@@ -14,7 +14,7 @@ from ipmkit.engine.gradients import Fields
 from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel, Term
 from ipmkit.kernels.polynomial import Polynomial
-from ipmkit.measures.sample import Sample
+from ipmkit.measures.sample import Sample, mass_of_distinct_pairs
 from ipmkit.measures.tensors import is_tensor
 from ipmkit.runtime.offload import offloaded
 from ipmkit.runtime.types import Floats
@@ -105,7 +105,7 @@ def _without_own_pair(
 ) -> tuple[Floats, Any]:
     """A sample's field on itself for the unbiased mean, Σ w w' k / Σ w w' off the diagonal."""
     masses, own = side.masses, np.zeros(len(potentials))
-    others = 2 * np.sum(masses[1:] * np.cumsum(masses[:-1]))
+    others = mass_of_distinct_pairs(masses)
     for term in terms:
         if isinstance(term, Polynomial):  # radial terms are 0 and flat on the diagonal
             points = side.rows - term.anchor + term.pivot

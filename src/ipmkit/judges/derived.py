@@ -1,4 +1,4 @@
-"""A multiple of a judge."""
+"""Judges made from another one."""
 
 from dataclasses import dataclass
 
@@ -7,11 +7,10 @@ from ipmkit.runtime.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(Judge):
-    """``factor`` times ``judge``."""
+class Derived(Judge):
+    """Takes the same points as ``judge``, and bends where that does."""
 
     judge: Judge
-    factor: float
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "space", self.judge.space)
@@ -19,6 +18,17 @@ class Scaled(Judge):
     @property
     def breakpoints(self) -> Floats:
         return self.judge.breakpoints
+
+    @property
+    def holds_stream(self) -> bool:
+        return self.judge.holds_stream
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(Derived):
+    """``factor`` times ``judge``."""
+
+    factor: float
 
     def score(self, points: Floats) -> Floats:
         return self.factor * self.judge.score(points)
