@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
-from functools import cache
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from ipmkit.runtime.arguments import positive_integer
@@ -18,14 +18,15 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _worker = threading.local()
+_allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 
 
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or the cores that this process may use (one inside a worker)."""
+    """The number asked for; else what an enclosing `in_order` leaves, or all usable cores."""
     if threads is not None:
         return positive_integer(threads, "threads")
-    if hasattr(_worker, "abandoned"):
-        return 1
+    if allowed := _allowance.get():
+        return allowed
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -53,12 +54,22 @@ def in_order(
     if total is None:
         tasks = list(tasks)
         total = len(tasks)
-    workers = min(thread_count(threads), total)
+    threads = thread_count(threads)
+    workers = min(threads, total)
+    function = partial(_within, 1 if workers > 1 else threads, function)
     with single_threaded_blas(), Progress(label, total) as progress:
         for outcome in map(function, tasks) if workers <= 1 else _pooled(function, tasks, workers):
             checkpoint()
             progress.advance()
             yield outcome
+
+
+def _within(allowance: int, function: Callable[[Task], Outcome], task: Task) -> Outcome:
+    token = _allowance.set(allowance)
+    try:
+        return function(task)
+    finally:
+        _allowance.reset(token)
 
 
 def _pooled(
