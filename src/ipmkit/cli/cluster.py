@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ipmkit.cli.reading_options import print_notes
 from ipmkit.distances.registry import by_name
+from ipmkit.runtime.extras import import_extra
 
 if TYPE_CHECKING:
     from ipmkit.tables.columns.points import Points
@@ -55,10 +56,7 @@ def _connected(address: str) -> Iterator[None]:
     """Dask's tasks go to that scheduler until the block ends."""
     if not address.strip():
         raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
-    try:
-        import distributed
-    except ImportError as error:
-        raise ImportError("--scheduler needs Dask: pip install 'ipmkit[dask]'") from error
+    distributed = import_extra("distributed", "dask", "--scheduler")
     try:
         _greet(address)
         client = distributed.Client(address, timeout=RECONNECT_SECONDS)

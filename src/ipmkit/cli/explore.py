@@ -2,12 +2,12 @@
 
 import threading
 import webbrowser
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from ipmkit.cli import reading_options as reading
+from ipmkit.runtime.extras import import_extra
 
 
 def explore(
@@ -26,11 +26,7 @@ def explore(
     missing: reading.Missing = None,
 ) -> None:
     """See judges at work on a local page, on examples or on two files."""
-    if find_spec("bokeh") is None:
-        raise ImportError(
-            "explore needs the extra 'explore' (Bokeh); "
-            "in ipmkit's source folder, run: pip install '.[explore]'"
-        )
+    import_extra("bokeh", "explore", "explore")
     if a is not None and b is None:
         raise ValueError("explore takes two files or none, but was given one")
     from ipmkit.explorer.server import listen, serve

@@ -16,6 +16,7 @@ from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.lazy import is_lazy
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor
+from ipmkit.runtime.extras import import_extra
 from ipmkit.runtime.offload import offloaded
 from ipmkit.tensors.batches import over_batch
 from ipmkit.tensors.untraced import untraced
@@ -96,8 +97,5 @@ def _tensors_in(given: Any) -> list[Any]:
 
 @cache
 def _with_torch(module: str) -> Any:
-    try:
-        importlib.import_module("torch")
-    except ImportError as error:
-        raise ImportError("device needs PyTorch: pip install 'ipmkit[torch]'") from error
+    import_extra("torch", "torch", "device")
     return importlib.import_module(f"{__package__}.{module}")
