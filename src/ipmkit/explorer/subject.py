@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ipmkit.distances.bandwidth import median_distance
-from ipmkit.engine.distinct import distinct_rows
+from ipmkit.engine.distinct import merged_rows
 from ipmkit.measures.coarse import binned
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.sample import Sample
 from ipmkit.plots.surfaces import thinned
 from ipmkit.plots.wording import number
 from ipmkit.runtime.types import Floats
+from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column, Paired
 
 BINNED, SUBSAMPLED = "from binned rows", "from a subsample"
-DAY = 86_400
 MOST_POINTS = 1500
 MOST_VECTORS = 500
 CUTS = {1: 250, 2: 18}
@@ -88,6 +88,5 @@ def _lightened(samples: list[Sample]) -> tuple[list[Sample], str]:
 
 
 def _without_repeats(sample: Sample) -> Sample:
-    order, starts = distinct_rows([sample.points])
-    points, weights = sample.points[order[starts]], np.add.reduceat(sample.masses[order], starts)
-    return replace(sample, points=points, weights=weights)
+    rows, weights = merged_rows(sample.points, sample.masses)
+    return replace(sample, points=sample.points[rows], weights=weights)

@@ -69,11 +69,6 @@ def span_of(measures: Sequence[Measure], column: int = 0) -> Span:
     return low - margin, high + margin
 
 
-def stand_in(measure: Measure) -> Sample:
-    """The measure's own points, or a few that represent a named distribution."""
-    return measure if isinstance(measure, Sample) else measure.stand_in()
-
-
 def judge_curve(judge: AnyJudge, span: Span, space: Space, near: Floats | None = None) -> Curve:
     """The judge across ``span``, sharp at its jumps and corners, and also read at ``near``."""
     x = _grid(span, judge.breakpoints if isinstance(judge, Judge) else np.empty(0))
@@ -148,7 +143,7 @@ def _bulk(points: Floats) -> Span:
 
 def _typical(measure: Measure, column: int = 0) -> Floats:
     """Equally likely values of one column, so that atoms of next to no mass take no room."""
-    sample = stand_in(measure)
+    sample = measure.stand_in()
     values = sample.points[:, column].astype(float)
     if sample.weights is None:
         return values

@@ -21,7 +21,7 @@ from ipmkit.measures.labels import holds_labels, read_labels
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.measures.stream import Stream
-from ipmkit.plots.curves import Curve, judge_curve, outlines, span_of, stand_in
+from ipmkit.plots.curves import Curve, judge_curve, outlines, span_of
 from ipmkit.plots.labels import draw_shares
 from ipmkit.plots.line import draw_judge, draw_outlines
 from ipmkit.plots.null import draw_difference, draw_null
@@ -120,7 +120,7 @@ def _draw_line(
     ax.set(xlim=span, xlabel=_axis_name(space, 0))
     if witness is not None and whole:
         # Between whole numbers such a judge scores nothing that could occur.
-        x = np.union1d(*(stand_in(each).points for each in measures))
+        x = np.union1d(*(each.stand_in().points for each in measures))
         twin = draw_judge(ax, Curve(x, scores_at(witness, x[:, None], space)))
         twin.lines[0].set_drawstyle("steps-mid")
     elif witness is not None:
@@ -138,13 +138,13 @@ def _draw_scores(
         _draw_telling_column(ax, measures)
         return
     draw_outlines(ax, outlines([scored(witness, each) for each in measures]), names)
-    partial = any(len(stand_in(each)) > MOST_SCORED for each in measures)
+    partial = any(len(each.stand_in()) > MOST_SCORED for each in measures)
     ax.set_xlabel("witness score" + partial * f", of at most {MOST_SCORED:,} rows from each side")
 
 
 def _draw_telling_column(ax: Axes, measures: Sequence[Measure]) -> None:
     """With no witness, show the column in which the two differ most."""
-    samples, space = [stand_in(each) for each in measures], measures[0].space
+    samples, space = [each.stand_in() for each in measures], measures[0].space
     columns = [
         [replace(each, points=each.points[:, [j]], space=Space(1)) for each in samples]
         for j in range(space.dimension)

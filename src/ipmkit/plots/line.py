@@ -22,14 +22,13 @@ from ipmkit.runtime.types import Floats
 def draw_samples(
     ax: Axes,
     samples: tuple[Floats, Floats],
-    weights: tuple[Floats | None, Floats | None] = (None, None),
     names: tuple[str, str] = ("P", "Q"),
 ) -> None:
     """Both histograms on shared bars. Far outliers are counted in the end bars."""
     edges = bar_edges(np.concatenate(samples))
     shapes = [
-        bars(edges, bar_shares(points, masses, edges) if len(points) else np.zeros(len(edges) - 1))
-        for points, masses in zip(samples, weights, strict=True)
+        bars(edges, bar_shares(points, None, edges) if len(points) else np.zeros(len(edges) - 1))
+        for points in samples
     ]
     draw_outlines(ax, shapes, names)
     ax.set_xlim(edges[0], edges[-1])

@@ -13,7 +13,7 @@ from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
-from ipmkit.plots.curves import Span, stand_in
+from ipmkit.plots.curves import Span
 from ipmkit.runtime.types import Floats, Integers
 
 MOST_DOTS = 400
@@ -65,7 +65,7 @@ def score_map(judge: AnyJudge, spans: Sequence[Span], space: Space, size: int = 
 
 def thinned(measure: Measure, most: int) -> Sample:
     """At most so many of the measure's points, drawn by mass, and the same ones each time."""
-    sample = stand_in(measure)
+    sample = measure.stand_in()
     if len(sample) <= most:
         return sample
     weighted = sample.weights is not None

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from ipmkit.plots.labels import draw_shares
 from ipmkit.plots.line import draw_samples, draw_witness
+from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.verdict.findings import ColumnFinding, LabelPicture, LinePicture
-from ipmkit.tables.verdict.numbers import DAY
 
 NAMES = ("reference", "current")
 INCHES = (5.2, 2.6)

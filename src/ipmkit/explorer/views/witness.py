@@ -23,11 +23,14 @@ from ipmkit.explorer.widgets import (
 )
 from ipmkit.inference.result import TestResult
 from ipmkit.inference.two_sample import two_sample_test
+from ipmkit.kernels.kernel import Kernel
+from ipmkit.kernels.radial import Radial
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.law import as_law
 from ipmkit.measures.sample import Sample
 from ipmkit.plots.curves import judge_curve, null_outline, outlines
 from ipmkit.plots.style import QUIET_COLOUR, RAMP_COLOUR
+from ipmkit.plots.wording import title_of
 
 PAIRS = {
     "Shifted": shifted(0.7, 1),
@@ -36,12 +39,7 @@ PAIRS = {
     "No difference": shifted(0, 1),
 }
 KERNELS = {
-    "gaussian": "Gaussian",
-    "laplacian": "Laplacian",
-    "matern32": "Matérn 3/2",
-    "matern52": "Matérn 5/2",
-    "inverse_multiquadric": "Inverse multiquadric",
-    "rational_quadratic": "Rational quadratic",
+    name: title_of(name) for name in Kernel.names() if isinstance(Kernel(name).terms[0], Radial)
 }
 SPAN, BANDWIDTHS = (-5.0, 5.0), (0.02, 20)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.runtime.types import Floats
+from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column
 from ipmkit.tables.verdict.batches import new_ranges, rows_within
 from ipmkit.tables.verdict.cells import number_cells
@@ -16,7 +17,6 @@ from ipmkit.tables.verdict.measured import Measured
 from ipmkit.transport.line_sorting import merged
 from ipmkit.transport.line_steps import Steps
 
-DAY = 86_400
 PICTURE_POINTS = 4000
 
 
