@@ -37,6 +37,16 @@ def best_bandwidth(
     A p-value at a bandwidth chosen on the same rows is not valid; the default `two_sample_test`
     makes that choice inside its calibration.
 
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    kernel, device, threads
+        As for `mmd`. The kernel must have a bandwidth left to choose.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)

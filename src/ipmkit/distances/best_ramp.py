@@ -55,6 +55,11 @@ def best_ramp(
     threads : int, optional
         By default, all cores.
 
+    Returns
+    -------
+    BestRamp
+        With the ramp's ``centre``, ``height`` and ``slope``.
+
     Examples
     --------
     >>> result = best_ramp([0], [2])

@@ -71,6 +71,11 @@ def cdf_gap(p: Distribution, q: Distribution, *, threads: int | None = None) -> 
     threads : int, optional
         By default, all cores.
 
+    Returns
+    -------
+    CdfGap
+        A function of numbers, with ``area``, ``total_area`` and ``peak``.
+
     Examples
     --------
     >>> lead = cdf_gap([0, 1], [1, 4])

@@ -36,19 +36,23 @@ def cka(
 
     Parameters
     ----------
-    x, y
+    x, y : sample
         Samples with equally many rows, paired by position. Their widths may differ.
     kernel, bandwidth
         As for `mmd`; a tuple gives one for x and one for y.
-    unbiased
+    unbiased : bool
         Leave out each row's pair with itself. The biased value nears 1 on wide, independent
         noise; the unbiased one stays near 0 there, and can be negative.
-    batched
+    batched : bool
         The first dimension of both inputs counts separate problems, and each gets a value.
-    device
+    device : str, optional
         Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
-    threads
+    threads : int, optional
         By default, the cores that the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    Dependence
 
     Examples
     --------

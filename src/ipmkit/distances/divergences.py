@@ -47,6 +47,10 @@ def kl(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
     bins : int or sequence of edges, optional
         As for `total_variation`.
 
+    Returns
+    -------
+    DivergenceValue
+
     Examples
     --------
     >>> kl(["a"], ["a", "b"]), kl(["a", "b"], ["a"])
@@ -63,6 +67,10 @@ def chi2(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceValue:
     p, q : sample, Discrete or SciPy distribution
     bins : int or sequence of edges, optional
         As for `total_variation`.
+
+    Returns
+    -------
+    DivergenceValue
 
     Examples
     --------
@@ -81,6 +89,10 @@ def jensen_shannon(p: Distribution, q: Distribution, bins: Any = None) -> Diverg
     bins : int or sequence of edges, optional
         As for `total_variation`.
 
+    Returns
+    -------
+    DivergenceValue
+
     Examples
     --------
     >>> jensen_shannon(["a"], ["b"])
@@ -97,6 +109,10 @@ def hellinger(p: Distribution, q: Distribution, bins: Any = None) -> DivergenceV
     p, q : sample, Discrete or SciPy distribution
     bins : int or sequence of edges, optional
         As for `total_variation`.
+
+    Returns
+    -------
+    DivergenceValue
 
     Examples
     --------
@@ -129,6 +145,10 @@ def divergence(
         The limit of phi(t) at 0. Required if q has mass where p has none.
     slope_at_infinity : float, optional
         The limit of phi(t) / t. Required if p has mass where q has none.
+
+    Returns
+    -------
+    DivergenceValue
 
     Examples
     --------

@@ -43,14 +43,19 @@ def energy(
 
     Parameters
     ----------
-    p, q
-        Samples, `Discrete` or SciPy distributions. Dask input and memory maps are read in blocks.
-    batched
+    p, q : sample, Discrete or SciPy distribution
+        Dask input and memory maps are read in blocks.
+    batched : bool
         The first dimension of both inputs counts separate problems, and each gets a value.
-    device
+    device : str, optional
         Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
-    threads
+    threads : int, optional
         By default, the cores that the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    KernelDistance
+        With ``squared``, ``squared_unbiased``, and a witness of unit norm.
 
     Examples
     --------

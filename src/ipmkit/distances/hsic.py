@@ -57,18 +57,23 @@ def hsic(
 
     Parameters
     ----------
-    x, y
+    x, y : sample
         Samples with equally many rows, paired by position. Their widths may differ.
     bandwidth, kernel
         As for `mmd`; a tuple gives one for x and one for y. Each side has its own median.
-    unbiased
+    unbiased : bool
         The U-statistic, which can be negative, in place of tr(KHLH) / n².
-    batched
+    batched : bool
         The first dimension of both inputs counts separate problems, and each gets a value.
-    device
+    device : str, optional
         Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
-    threads
+    threads : int, optional
         By default, the cores that the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    Dependence
+        Its ``witness(x_points, y_points)`` is high for pairs more common than by chance.
 
     Examples
     --------

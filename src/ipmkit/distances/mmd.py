@@ -29,20 +29,25 @@ def mmd(
 
     Parameters
     ----------
-    p, q
-        Samples, `Discrete` or SciPy distributions. Dask input and memory maps are read in blocks.
-    kernel
+    p, q : sample, Discrete or SciPy distribution
+        Dask input and memory maps are read in blocks.
+    kernel : str, Kernel, list or callable
         A name from ``Kernel.names()``, a `Kernel`, a list of these to add up, or your own
         function of ``(xp, squared)``.
-    bandwidth
+    bandwidth : float, array or "median"
         One number, one for each column, or ``"median"`` for the median non-zero distance in the
         pooled data. Values compare only at one bandwidth.
-    batched
+    batched : bool
         The first dimension of both inputs counts separate problems, and each gets a value.
-    device
+    device : str, optional
         Where PyTorch runs the sums, such as ``"cuda"``. By default, where the tensors are.
-    threads
+    threads : int, optional
         By default, the cores that the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    KernelDistance
+        With ``squared``, ``squared_unbiased``, ``bandwidth``, and a witness of unit norm.
 
     Examples
     --------
@@ -68,6 +73,18 @@ def mmd_sweep(
     threads: int | None = None,
 ) -> list[KernelDistance]:
     """`mmd` at each of ``bandwidths``, working out the distances between points only once.
+
+    Parameters
+    ----------
+    p, q : sample, Discrete or SciPy distribution
+    bandwidths : iterable
+        Each one number, or one for each column.
+    kernel, device, threads
+        As for `mmd`.
+
+    Returns
+    -------
+    list of KernelDistance
 
     Examples
     --------

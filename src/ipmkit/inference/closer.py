@@ -53,10 +53,15 @@ def closer(
 
     Parameters
     ----------
-    reference, a, b
+    reference, a, b : sample
         Three independent samples of at least 4 rows.
-    kernel, bandwidth, threads
+    kernel, bandwidth, device, threads
         As for `mmd`. The median is that of all three samples pooled.
+
+    Returns
+    -------
+    Closer
+        With ``nearer``, ``difference``, ``standard_error`` and ``pvalue``.
 
     Examples
     --------

@@ -50,14 +50,18 @@ def independence_test(
 
     Parameters
     ----------
-    x, y
+    x, y : sample
         Samples with equally many rows, paired by position. The pairs must be independent.
-    n_resamples
+    n_resamples : int
         Random pairings to try. Up to 7 pairs, all are listed.
-    rng
+    rng : int or numpy.random.Generator, optional
         A seed or a generator.
-    kernel, bandwidth, threads
+    kernel, bandwidth, device, threads
         As for `hsic`.
+
+    Returns
+    -------
+    TestResult
 
     Examples
     --------

@@ -37,16 +37,20 @@ def lower_bound(
 
     Parameters
     ----------
-    distance
+    distance : str or callable
         A distance such as `wasserstein`, or its name.
-    x, y
+    x, y : sample
         Independent samples of at least 4 rows.
-    confidence
+    confidence : float
         How often the bound should hold.
-    rng
+    rng : int or numpy.random.Generator, optional
         A seed or a generator, for the split.
     **options
         Passed to the distance.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

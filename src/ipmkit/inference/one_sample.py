@@ -42,11 +42,11 @@ def one_sample_test(
 
     Parameters
     ----------
-    x
+    x : sample
         Independent rows.
-    distribution
+    distribution : SciPy distribution
         A SciPy distribution whose parameters were not fitted to ``x``.
-    statistic
+    statistic : str or callable
         ``"auto"`` runs the default `two_sample_test` against a much larger draw. A distance, by
         name or as a function of ``(sample, distribution)``, is worked out against the
         distribution itself, for ``x`` and for ``n_resamples`` fresh samples of its size.
@@ -54,6 +54,10 @@ def one_sample_test(
         As for `two_sample_test`.
     **options
         Passed to the distance.
+
+    Returns
+    -------
+    TestResult
 
     Examples
     --------

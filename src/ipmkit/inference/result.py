@@ -15,14 +15,22 @@ USUAL_LEVEL = 0.05
 class TestResult(Result):
     """A statistic, and how often chance alone gives one as large.
 
-    Attributes:
-        statistic: Its value on all the rows.
-        pvalue: The share of resamples, the observed one included, that reach it.
-        null_distribution: Its values on the resamples, or on every split if ``exact``.
-        seed: Passed as ``rng``, it gives this result again.
-        exact: Whether every split was listed.
-        smallest_pvalue: The least p-value within reach of so many rows, groups and resamples.
-        settings: Choices made from the data, such as the bandwidth.
+    Attributes
+    ----------
+    statistic : float
+        Its value on all the rows.
+    pvalue : float
+        The share of resamples, the observed one included, that reach it.
+    null_distribution : ndarray
+        Its values on the resamples, or on every split if ``exact``.
+    seed : int
+        Passed as ``rng``, it gives this result again.
+    exact : bool
+        Whether every split was listed.
+    smallest_pvalue : float
+        The least p-value within reach of so many rows, groups and resamples.
+    settings : dict
+        Choices made from the data, such as the bandwidth.
     """
 
     __test__: ClassVar[bool] = False  # pytest collects classes by this name

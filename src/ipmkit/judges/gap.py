@@ -33,6 +33,10 @@ def gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
     p, q : sample, Discrete or SciPy distribution
         Samples may hold labels.
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> gap(lambda x: x**2, [0, 1], [0, 3])

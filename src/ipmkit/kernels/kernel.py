@@ -29,14 +29,15 @@ class Kernel:
 
     Parameters
     ----------
-    kind
+    kind : str or callable
         A name from `Kernel.names`, or your own function of ``(xp, squared)``: ``xp`` is the array
         library and ``squared`` holds squared distances over the squared bandwidth.
-    bandwidth
+    bandwidth : float or array, optional
         One number, or one for each column. Left out, it is the ``bandwidth`` of the call.
     **parameters
         For ``"polynomial"``, the ``degree``, ``scale`` and ``shift`` of
-        (scale x·y + shift)^degree; by default 3, 1 / d and 1.
+        (scale x·y + shift)^degree; by default 3, 1 / d and 1. Any other kernel's are the
+        further arguments of its formula, such as ``alpha``.
 
     Examples
     --------

@@ -13,8 +13,15 @@ from ipmkit.runtime.types import Floats
 class Discrete:
     """Weighted points. Weights are normalised; without points they are a table over 0, 1, 2, ...
 
-    Points may be anything that a sample may be, labels included.
+    Parameters
+    ----------
+    points : sample, optional
+        Anything that a sample may be, labels included.
+    weights : array, optional
+        One for each point, finite and not negative. By default, all equal.
 
+    Examples
+    --------
     >>> Discrete([0.0, 2.5], weights=[3, 1]).weights
     array([0.75, 0.25])
     >>> Discrete(weights=[0.5, 0.3, 0.2]).points

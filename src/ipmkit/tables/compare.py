@@ -43,27 +43,27 @@ def compare(
 
     Parameters
     ----------
-    reference, current
+    reference, current : path or table
         Paths, or pandas, Polars or Arrow tables. Columns are matched by name.
-    alpha
+    alpha : float
         The chance of a false alarm, for the whole table.
-    min_effect
+    min_effect : float
         The least change that counts, in standard deviations.
-    seed, rng
+    seed, rng : int or numpy.random.Generator
         Two names for the seed or generator of the permutations.
-    columns, ignore, categorical
+    columns, ignore, categorical : str or list of str, optional
         The only columns to compare, those to leave out, and those whose numbers are labels.
-    group
+    group : str, optional
         A column whose equal values mark rows that belong together, such as a customer's.
-    time
+    time : str, optional
         A column that orders rows which depend on their neighbours.
     by, values
         To split one table instead: the column, and its reference and current value.
-    missing
+    missing : str or list of str, optional
         Further spellings of a missing value.
-    device
+    device : str, optional
         A PyTorch device, such as ``"cuda"``, to compute on.
-    threads
+    threads : int, optional
         By default, every core. The result does not depend on it.
     **reading
         What cannot be told from a file: ``decimal``, ``date_order``, ``delimiter``,
