@@ -197,11 +197,14 @@ def test_a_solver_cut_short_raises(monkeypatch, module, limit):
 
 def test_pivots_that_only_rounding_favours_come_to_an_end(monkeypatch):
     monkeypatch.setattr(network, "MOST_CALLS", 200)
-    for seed in range(30):
-        p, q = draw(seed, 12, 2, "same", "unequal")
-        p.points[0, 0] = q.points[0, 0] = 1e16
-        lower, upper = ipmkit.dudley(p, q, scale=1000).bounds
-        assert 0 < lower <= upper <= lower * (1 + 1e-9)
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(8, 2)), rng.normal(size=(24, 2))
+        x[0, 0] = y[0, 0] = 1e16
+        result = ipmkit.dudley(x, y, scale=1000)
+        cap = 2000 * result.height / (1 - result.height)
+        expected = (1 - result.height) / 1000 * by_pot(Discrete(x), Discrete(y), cap=cap)
+        assert result.value == pytest.approx(expected, rel=1e-9)
 
 
 def test_ctrl_c_stops_a_long_solve():
