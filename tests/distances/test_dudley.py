@@ -7,7 +7,7 @@ import pytest
 
 from ipmkit import Discrete, Ramp, best_ramp, dudley, gap, wasserstein
 from ipmkit.judges.gap import signed_gap
-from ipmkit.transport import line_capped
+from ipmkit.transport.line import capped as line_capped
 from tests.support.cases import build, is_named, known, known_values
 from tests.support.line import awkward, dudley_program, masses
 

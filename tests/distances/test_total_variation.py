@@ -12,7 +12,7 @@ import pytest
 
 from ipmkit import Discrete, total_variation
 from ipmkit.judges.gap import signed_gap
-from ipmkit.measures.cells import cell_codes
+from ipmkit.measures.counting.cells import cell_codes
 from tests.support.cases import build, check_hard, hard_inputs, is_named, known, known_values
 
 

@@ -16,7 +16,7 @@ from ipmkit.measures.inputs import as_measures
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import fraction, positive_number
 from ipmkit.runtime.types import Distribution
-from ipmkit.transport.line_gap import Profile, Window
+from ipmkit.transport.line.gap import Profile, Window
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,8 +12,8 @@ from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import real_number
 from ipmkit.runtime.types import Distribution
-from ipmkit.transport.line_gap import LineGap
-from ipmkit.transport.line_sample import SampleGap
+from ipmkit.transport.line.gap import LineGap
+from ipmkit.transport.line.sample import SampleGap
 
 
 def line_gap(p: Measure, q: Measure, threads: int | None = None) -> LineGap:

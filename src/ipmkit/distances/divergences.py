@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ipmkit.distances.result import Value
-from ipmkit.measures import divergence_terms as terms
 from ipmkit.measures.callables import require_callable
-from ipmkit.measures.cells import Table, tabulate
+from ipmkit.measures.counting import divergence_terms as terms
+from ipmkit.measures.counting.cells import Table, tabulate
 from ipmkit.measures.law import is_law
 from ipmkit.runtime.arguments import real_number
 from ipmkit.runtime.types import Distribution

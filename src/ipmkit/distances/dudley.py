@@ -18,9 +18,9 @@ from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss
 from ipmkit.transport.balanced_moves import balanced_moves
 from ipmkit.transport.capped import Bounded
-from ipmkit.transport.line_gap import LineGap
-from ipmkit.transport.line_plan import capped_plan
-from ipmkit.transport.line_sample import SampleGap
+from ipmkit.transport.line.gap import LineGap
+from ipmkit.transport.line.plan import capped_plan
+from ipmkit.transport.line.sample import SampleGap
 from ipmkit.transport.metrics import Metric
 
 

@@ -24,8 +24,8 @@ from ipmkit.runtime.types import Distribution
 from ipmkit.streams.door import streamed
 from ipmkit.streams.line import line_integrals
 from ipmkit.tensors.door import loss
-from ipmkit.transport.line_gap import Profile
-from ipmkit.transport.line_sample import SampleGap
+from ipmkit.transport.line.gap import Profile
+from ipmkit.transport.line.sample import SampleGap
 
 
 @loss("kernel")

@@ -24,7 +24,7 @@ from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats
 from ipmkit.tensors.door import loss
-from ipmkit.transport.line_gap import LineGap
+from ipmkit.transport.line.gap import LineGap
 from ipmkit.transport.metrics import Metric
 from ipmkit.transport.slices import slice_costs
 

@@ -13,7 +13,7 @@ from ipmkit.distances.one_line import has_multivariate_law, lifted
 from ipmkit.distances.result import Distance
 from ipmkit.judges.indicator import Indicator
 from ipmkit.judges.law_witnesses import Intervals
-from ipmkit.measures.cells import Table, tabulate
+from ipmkit.measures.counting.cells import Table, tabulate
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import is_law
 from ipmkit.runtime.types import Distribution, Floats

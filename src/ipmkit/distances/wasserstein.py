@@ -16,8 +16,8 @@ from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import probability
 from ipmkit.runtime.types import Distribution, Floats, Integers
 from ipmkit.tensors.door import loss
-from ipmkit.transport.line_gap import LineGap
-from ipmkit.transport.line_plan import monotone_plan
+from ipmkit.transport.line.gap import LineGap
+from ipmkit.transport.line.plan import monotone_plan
 from ipmkit.transport.metrics import Metric
 
 FINEST_RTOL = 1e-12

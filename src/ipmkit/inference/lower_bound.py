@@ -8,7 +8,7 @@ import numpy as np
 
 from ipmkit.distances.bandwidth import pop_kernel
 from ipmkit.distances.registry import DISTANCES, by_name, checked_name, unbound
-from ipmkit.measures.cells import cell_codes
+from ipmkit.measures.counting.cells import cell_codes
 from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import as_samples, refuse_weights
 from ipmkit.measures.sample import Sample, require_rows

@@ -9,9 +9,9 @@ import numpy as np
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.law_witnesses import Projected
 from ipmkit.measures.callables import evaluate, require_callable
+from ipmkit.measures.counting.labels import Labels, holds_labels, read_labels
 from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import Measure, as_measures
-from ipmkit.measures.labels import Labels, holds_labels, read_labels
 from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import is_frame
 from ipmkit.measures.sample import Sample

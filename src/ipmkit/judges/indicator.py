@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ipmkit.measures.cells import Cells
+from ipmkit.measures.counting.cells import Cells
 from ipmkit.measures.tensors import on_host, scores_like
 
 

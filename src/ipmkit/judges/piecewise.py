@@ -7,8 +7,8 @@ import numpy as np
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.line_gap import Profile
-from ipmkit.transport.line_sorting import located
+from ipmkit.transport.line.gap import Profile
+from ipmkit.transport.line.sorting import located
 
 
 @dataclass(frozen=True, eq=False, repr=False)

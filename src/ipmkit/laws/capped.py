@@ -12,7 +12,7 @@ import numpy as np
 from ipmkit.laws.accuracy import checked
 from ipmkit.laws.cells import Cells
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.line_capped import CappedSteps
+from ipmkit.transport.line.capped import CappedSteps
 
 AIM_PER_CELL = 1e-16
 LOOSEST_AIM = 1e-10

@@ -8,9 +8,9 @@ import numpy as np
 from ipmkit.laws.accuracy import inexact
 from ipmkit.laws.close_normals import close_normals
 from ipmkit.laws.pieces import Panels, Pieces, fit
-from ipmkit.measures.component import Component
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law
+from ipmkit.measures.named.component import Component
 from ipmkit.runtime.types import Floats
 
 NOISE = 1e-11

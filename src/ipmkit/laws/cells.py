@@ -9,7 +9,7 @@ from ipmkit.laws.pieces import BLOCK, NODES, Panels, evaluate, gauss
 from ipmkit.laws.roots import roots_between
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_steps import Steps
+from ipmkit.transport.line.steps import Steps
 
 NARROW = 1e-3
 """On a cell below this share of its panel, three Gauss nodes give every digit."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ipmkit.laws.pieces import gauss
-from ipmkit.measures.component import Component
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law
+from ipmkit.measures.named.component import Component
 from ipmkit.runtime.types import Floats
 
 CLOSE = 1e-3

@@ -9,8 +9,8 @@ from ipmkit.laws.cdfs import components, exact_gap
 from ipmkit.laws.close_normals import close_normals
 from ipmkit.laws.pieces import Panels
 from ipmkit.laws.roots import sign_changes
-from ipmkit.measures.component import Component
 from ipmkit.measures.law import Law
+from ipmkit.measures.named.component import Component
 from ipmkit.runtime.types import Floats
 
 

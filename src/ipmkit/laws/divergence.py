@@ -13,8 +13,8 @@ from ipmkit.laws.close_normals import close_normals
 from ipmkit.laws.normals import Whitened, line_of_density
 from ipmkit.laws.rays import Noise, integrate
 from ipmkit.laws.series import lattice_sum
-from ipmkit.measures.cells import Table
-from ipmkit.measures.divergence_terms import CHI2, KL, SQUARED_HELLINGER, Divergence
+from ipmkit.measures.counting.cells import Table
+from ipmkit.measures.counting.divergence_terms import CHI2, KL, SQUARED_HELLINGER, Divergence
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law, is_continuous, shifted
 from ipmkit.measures.sample import Sample

@@ -11,8 +11,8 @@ import numpy as np
 from ipmkit.laws.accuracy import ROUNDING, checked, inexact
 from ipmkit.laws.rays import Noise, integrate
 from ipmkit.laws.series import lattice_sum
-from ipmkit.measures.component import Component
 from ipmkit.measures.law import Law, Normal
+from ipmkit.measures.named.component import Component
 from ipmkit.runtime.types import Floats
 
 Function: TypeAlias = Callable[[Floats], Floats]

@@ -17,8 +17,8 @@ from ipmkit.measures.law import Law
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.capped import BestCap, PartialPlan
-from ipmkit.transport.line_cdf import Cdf
-from ipmkit.transport.line_gap import LineGap, Profile, Window
+from ipmkit.transport.line.cdf import Cdf
+from ipmkit.transport.line.gap import LineGap, Profile, Window
 
 RUN = 64
 
@@ -147,7 +147,7 @@ class LawGap(LineGap):
         return self._resolved(cap)[0]
 
     def capped_profile(self, cap: float) -> Profile:
-        from ipmkit.transport.line_capped import CappedSteps
+        from ipmkit.transport.line.capped import CappedSteps
 
         steps = self._resolved(cap)[1].steps
         return Profile(steps.knots, CappedSteps.of(steps.spacings, steps.gaps).scores(cap))

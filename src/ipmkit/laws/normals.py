@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ipmkit.laws.accuracy import needs_samples
-from ipmkit.measures.divergence_terms import KL
+from ipmkit.measures.counting.divergence_terms import KL
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law, Normal, projected
 from ipmkit.runtime.types import Floats

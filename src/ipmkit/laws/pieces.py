@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
-from ipmkit.measures.shape import Curve
+from ipmkit.measures.named.shape import Curve
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ipmkit.laws.accuracy import inexact
 from ipmkit.laws.pieces import BLOCK, Panels, fit
-from ipmkit.measures.component import SAME_POINT, Component
+from ipmkit.measures.named.component import SAME_POINT, Component
 from ipmkit.runtime.types import Floats
 
 Integrand: TypeAlias = Callable[[Floats, Floats, Floats], Floats]

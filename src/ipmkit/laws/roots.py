@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
-from ipmkit.measures.shape import Curve
+from ipmkit.measures.named.shape import Curve
 from ipmkit.runtime.types import Floats, Integers
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ipmkit.laws.accuracy import inexact
-from ipmkit.measures import lattice
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import Law, tabulated
+from ipmkit.measures.named import lattice
+from ipmkit.measures.named.shape import NEGLIGIBLE, Curve
 from ipmkit.measures.sample import Sample
-from ipmkit.measures.shape import NEGLIGIBLE, Curve
 
 
 @np.errstate(all="ignore")

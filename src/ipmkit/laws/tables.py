@@ -7,12 +7,12 @@ import numpy as np
 from ipmkit.laws.accuracy import needs_samples
 from ipmkit.laws.cdfs import components
 from ipmkit.laws.roots import roots_between
-from ipmkit.measures.bins import Bins, checked_bins, given_bins, quantile_bins
-from ipmkit.measures.cells import Cells, Table, tabulate
+from ipmkit.measures.counting.bins import Bins, checked_bins, given_bins, quantile_bins
+from ipmkit.measures.counting.cells import Cells, Table, tabulate
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.law import Law, is_law, tabulated
+from ipmkit.measures.named.shape import Curve
 from ipmkit.measures.sample import Sample
-from ipmkit.measures.shape import Curve
 from ipmkit.runtime.types import Distribution, Floats
 
 

@@ -7,7 +7,7 @@ from ipmkit.laws.cells import Cells
 from ipmkit.laws.pieces import SHARES
 from ipmkit.laws.roots import sign_changes
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.line_gap import Window
+from ipmkit.transport.line.gap import Window
 
 MOST_ROUNDS = 60
 

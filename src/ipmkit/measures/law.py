@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipmkit.measures import lattice
-from ipmkit.measures.component import Component
+from ipmkit.measures.named import lattice
+from ipmkit.measures.named.component import Component
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Floats
@@ -146,7 +146,7 @@ def as_law(data: Any, name: str) -> Law:
     """Check a SciPy distribution."""
     from scipy import stats
 
-    from ipmkit.measures import families
+    from ipmkit.measures.named import families
 
     if type(data).__name__ == "multivariate_normal_frozen":
         return normal_law(data.mean, data.cov, name, data)
@@ -163,7 +163,7 @@ def as_law(data: Any, name: str) -> Law:
 
 def normal_law(mean: Any, covariance: Any, name: str, distribution: Any = None) -> Law:
     """The normal law with this mean vector and covariance matrix."""
-    from ipmkit.measures.families import NORMAL
+    from ipmkit.measures.named.families import NORMAL
 
     normal = Normal(np.array(mean, dtype=float), np.array(covariance, dtype=float))
     if not np.isfinite(normal.mean).all():

@@ -15,9 +15,9 @@ from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
 from ipmkit.judges.gap import AnyJudge, scores_at
 from ipmkit.measures.callables import evaluate
-from ipmkit.measures.cells import Table, tabulate
+from ipmkit.measures.counting.cells import Table, tabulate
+from ipmkit.measures.counting.labels import holds_labels, read_labels
 from ipmkit.measures.inputs import Measure, as_measures
-from ipmkit.measures.labels import holds_labels, read_labels
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.measures.stream import Stream

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_cdf import WEIGHT_ROUNDING
+from ipmkit.transport.line.cdf import WEIGHT_ROUNDING
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_cdf import WEIGHT_ROUNDING
+from ipmkit.transport.line.cdf import WEIGHT_ROUNDING
 
 CELLS = 2**16
 """Coordinates that are sorted at a time, so that the work stays in the cache."""

@@ -18,7 +18,7 @@ from ipmkit.explorer.layers import COLOURS, shares_chart
 from ipmkit.explorer.subject import Subject, present_rows, subject_of
 from ipmkit.explorer.view import State, View
 from ipmkit.explorer.widgets import Frame, Text, apply, box, menu, ratio_slider
-from ipmkit.measures.cells import tabulate
+from ipmkit.measures.counting.cells import tabulate
 from ipmkit.plots.wording import number, title_of
 from ipmkit.runtime.text import printable
 from ipmkit.tables.columns.paired import Column, Paired

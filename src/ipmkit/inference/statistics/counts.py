@@ -8,8 +8,8 @@ from ipmkit.distances.total_variation import total_variation
 from ipmkit.inference.pvalues import with_close_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
 from ipmkit.inference.swaps.design import CELLS_PER_BATCH, Swaps
-from ipmkit.measures import divergence_terms as terms
-from ipmkit.measures.cells import cell_codes
+from ipmkit.measures.counting import divergence_terms as terms
+from ipmkit.measures.counting.cells import cell_codes
 from ipmkit.measures.discrete import points_of
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
@@ -29,7 +29,7 @@ def counts_outcome(name: str, trial: Trial) -> Outcome:
     codes, cells = cell_codes(x, y, **trial.options)
     swaps = trial.design(len(x), len(y))
     if name == "total_variation":
-        from ipmkit.transport.line_splits import LineSplits
+        from ipmkit.transport.line.splits import LineSplits
 
         read, step = LineSplits(codes, swaps.unit).total_variation, 2**28 // len(codes)
         values = swaps.evaluate(read, trial.threads, step)

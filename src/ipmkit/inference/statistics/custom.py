@@ -8,9 +8,9 @@ import numpy as np
 
 from ipmkit.inference.pvalues import with_close_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
+from ipmkit.measures.counting.labels import holds_labels, read_labels
 from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import as_samples
-from ipmkit.measures.labels import holds_labels, read_labels
 from ipmkit.measures.numbers import is_frame
 from ipmkit.measures.tensors import fed_tensors, on_host
 from ipmkit.runtime.types import Booleans, Floats, Integers

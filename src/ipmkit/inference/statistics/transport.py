@@ -14,7 +14,7 @@ from ipmkit.inference.swaps.design import Swaps
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Booleans, Floats
-from ipmkit.transport.line_splits import LineSplits
+from ipmkit.transport.line.splits import LineSplits
 
 ROWS_PER_BATCH = 2**28
 """Rows times splits that one walk along the line takes, so that Ctrl-C stays prompt."""

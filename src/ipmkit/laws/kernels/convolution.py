@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ipmkit.laws.pieces import NODES, Panels, Pieces, evaluate, fit, gauss
-from ipmkit.measures.shape import Curve
+from ipmkit.measures.named.shape import Curve
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 

@@ -14,8 +14,8 @@ from ipmkit.tables.verdict.cells import number_cells
 from ipmkit.tables.verdict.findings import LinePicture
 from ipmkit.tables.verdict.line_words import LineWords
 from ipmkit.tables.verdict.measured import Measured
-from ipmkit.transport.line_sorting import merged
-from ipmkit.transport.line_steps import Steps
+from ipmkit.transport.line.sorting import merged
+from ipmkit.transport.line.steps import Steps
 
 PICTURE_POINTS = 4000
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ipmkit
-from ipmkit.transport.line_splits import LineSplits
+from ipmkit.transport.line.splits import LineSplits
 
 
 @pytest.mark.parametrize("decimals", [0, 6])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.measures.grouping import Column, objects
-from ipmkit.measures.labels import Labels, as_array, as_objects, is_categorical
+from ipmkit.measures.counting.grouping import Column, objects
+from ipmkit.measures.counting.labels import Labels, as_array, as_objects, is_categorical
 from ipmkit.measures.numbers import LARGEST_EXACT_INTEGER, numeric_array, read_numbers
 from ipmkit.runtime.types import Floats
 

@@ -9,8 +9,8 @@ import numpy as np
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.capped import BestCap, CappedTransport, PartialPlan
-from ipmkit.transport.line_sorting import ranked
-from ipmkit.transport.line_sweep import matching_scores, plan_totals, sweep
+from ipmkit.transport.line.sorting import ranked
+from ipmkit.transport.line.sweep import matching_scores, plan_totals, sweep
 
 MANY_STEPS = 2**15
 """From here on, a search for the cap gains by shrinking the problem."""
@@ -103,7 +103,7 @@ class _Narrowing(CappedTransport):
         return plan
 
     def _narrow(self, low: _Solution, high: _Solution) -> None:
-        from ipmkit.transport.line_levels import disputed_levels, joined_steps
+        from ipmkit.transport.line.levels import disputed_levels, joined_steps
 
         steps = self._steps
         levels, new_ranks = disputed_levels(steps.levels, steps.zero, low.unmoved, high.unmoved)

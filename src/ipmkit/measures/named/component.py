@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ipmkit.measures.shape import Shape
+from ipmkit.measures.named.shape import Shape
 from ipmkit.runtime.types import Booleans, Floats
 
 SAME_POINT = 2.0**-50

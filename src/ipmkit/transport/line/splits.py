@@ -4,8 +4,8 @@ import numpy as np
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Booleans, Floats, Integers
-from ipmkit.transport.line_capped import CappedSteps
-from ipmkit.transport.line_sorting import ascending, ranked
+from ipmkit.transport.line.capped import CappedSteps
+from ipmkit.transport.line.sorting import ascending, ranked
 
 AREA, SQUARED_AREA, PEAK, CELLS = range(4)
 

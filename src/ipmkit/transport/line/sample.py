@@ -11,13 +11,13 @@ import numpy as np
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.capped import BestCap, PartialPlan
-from ipmkit.transport.line_cdf import BLOCK, Cdf, gaps_after
-from ipmkit.transport.line_gap import LineGap, Profile, Window
-from ipmkit.transport.line_sorting import LONG, merged
-from ipmkit.transport.line_steps import Steps
+from ipmkit.transport.line.cdf import BLOCK, Cdf, gaps_after
+from ipmkit.transport.line.gap import LineGap, Profile, Window
+from ipmkit.transport.line.sorting import LONG, merged
+from ipmkit.transport.line.steps import Steps
 
 if TYPE_CHECKING:
-    from ipmkit.transport.line_capped import CappedSteps
+    from ipmkit.transport.line.capped import CappedSteps
 
 Outcome = TypeVar("Outcome")
 
@@ -132,7 +132,7 @@ class SampleGap(LineGap):
 
     @cached_property
     def _capped_steps(self) -> "CappedSteps":
-        from ipmkit.transport.line_capped import CappedSteps
+        from ipmkit.transport.line.capped import CappedSteps
 
         return CappedSteps.of(self.steps.spacings, self.steps.gaps)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line_sorting import ascending, ascending_with
+from ipmkit.transport.line.sorting import ascending, ascending_with
 
 WEIGHT_ROUNDING = 4 * 2.0**-52
 """Sums of weights that agree to this share differ only by how they were normalised."""

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special, stats
 from scipy.optimize.elementwise import bracket_root, find_root
 
-from ipmkit.measures.component import Component
-from ipmkit.measures.integrated import with_integrated_cdf
-from ipmkit.measures.shape import Curve, Shape
+from ipmkit.measures.named.component import Component
+from ipmkit.measures.named.integrated import with_integrated_cdf
+from ipmkit.measures.named.shape import Curve, Shape
 from ipmkit.runtime.types import Floats
 
 SLOW_CDFS = ("genhyperbolic", "geninvgauss", "skewnorm")

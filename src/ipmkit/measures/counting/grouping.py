@@ -112,7 +112,7 @@ def _shares_objects(column: Column) -> bool:
 
 
 def _hashed(column: Column, codes: Integers) -> tuple[Integers, Integers]:
-    from ipmkit.measures.hashing import hash_groups
+    from ipmkit.measures.counting.hashing import hash_groups
 
     word = np.dtype(f"i{math.gcd(column.itemsize, 8)}")
     words = np.ascontiguousarray(column).view(word).reshape(len(column), -1)

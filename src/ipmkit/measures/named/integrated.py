@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial import legendre
 
-from ipmkit.measures.shape import Curve, Shape
+from ipmkit.measures.named.shape import Curve, Shape
 from ipmkit.runtime.types import Floats
 
 _LADDER = 2.0 ** np.arange(-50, 30, 0.25)

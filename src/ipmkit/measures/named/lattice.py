@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ipmkit.measures.shape import Shape
+from ipmkit.measures.named.shape import Shape
 from ipmkit.runtime.types import Floats
 
 MOST_ATOMS = 2**22

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.line_gap import Profile, Window
+from ipmkit.transport.line.gap import Profile, Window
 
 
 @dataclass(frozen=True, eq=False)

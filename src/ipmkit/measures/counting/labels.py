@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.counting.grouping import Column, coded, counted, objects
 from ipmkit.measures.discrete import Discrete
-from ipmkit.measures.grouping import Column, coded, counted, objects
 from ipmkit.measures.law import Law, is_law
 from ipmkit.measures.numbers import eager_frame, is_frame, numeric_array
 from ipmkit.measures.sample import Sample

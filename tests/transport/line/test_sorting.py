@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ipmkit.transport import line_sorting
+from ipmkit.transport.line import sorting as line_sorting
 
 N = 40_000
 SHAPES = {

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.measures.bins import Bins, checked_bins, given_bins, quantile_bins
+from ipmkit.measures.counting.bins import Bins, checked_bins, given_bins, quantile_bins
+from ipmkit.measures.counting.grouping import LONG, Column, coded
+from ipmkit.measures.counting.label_values import canonical, joined, require_labels
+from ipmkit.measures.counting.labels import Labels, as_array, is_numeric, listed, read_labels
 from ipmkit.measures.discrete import Discrete
-from ipmkit.measures.grouping import LONG, Column, coded
 from ipmkit.measures.inputs import as_samples
-from ipmkit.measures.label_values import canonical, joined, require_labels
-from ipmkit.measures.labels import Labels, as_array, is_numeric, listed, read_labels
 from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import is_frame
 from ipmkit.runtime.threads import in_order, thread_count

@@ -1,0 +1,1 @@
+"""Labels and bins, counted into the cells that total variation and divergences compare."""

@@ -1,0 +1,1 @@
+"""Distances on the line, all read from the gap between two CDFs."""
