@@ -201,10 +201,10 @@ def test_pivots_that_only_rounding_favours_come_to_an_end(monkeypatch):
         rng = np.random.default_rng(seed)
         x, y = rng.normal(size=(8, 2)), rng.normal(size=(24, 2))
         x[0, 0] = y[0, 0] = 1e16
-        result = ipmkit.dudley(x, y, scale=1000)
-        cap = 2000 * result.height / (1 - result.height)
-        expected = (1 - result.height) / 1000 * by_pot(Discrete(x), Discrete(y), cap=cap)
-        assert result.value == pytest.approx(expected, rel=1e-9)
+        # The far mass that has no partner earns a height near 1 on both sides.
+        assert ipmkit.dudley(x, y, scale=1000).value == pytest.approx(
+            2 * (1 / 8 - 1 / 24), rel=1e-9
+        )
 
 
 def test_ctrl_c_stops_a_long_solve():
