@@ -114,7 +114,7 @@ class KernelDistance(Distance):
 
     def _figures(self) -> dict[str, Any]:
         available = all(side.unbiasing is not None for side in self._sides)
-        figures = {
+        figures: dict[str, Any] = {
             "value": self.value,
             "squared": self.squared,
             "squared_unbiased": self.squared_unbiased if available else None,

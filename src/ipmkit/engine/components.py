@@ -52,4 +52,6 @@ class Components:
 def _landmarks(points: Floats, generator: np.random.Generator) -> Floats:
     """Distinct rows, so that a rare label gets a landmark as surely as a common one."""
     order, starts = distinct_rows([points])
-    return points[order[generator.choice(starts, min(LANDMARKS, len(starts)), replace=False)]]
+    chosen = generator.choice(starts, min(LANDMARKS, len(starts)), replace=False)
+    landmarks: Floats = points[order[chosen]]
+    return landmarks

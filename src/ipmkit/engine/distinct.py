@@ -6,6 +6,7 @@ survives a shift or a change of units, so the subsample does too.
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,9 @@ def _keys(
     key: Callable[[Floats], Floats | Integers], columns: Integers | slice, points: Floats
 ) -> Floats | Integers:
     parts = cuts_by_cells(points.shape, CELLS_PER_PASS)
-    keys = [key(np.ascontiguousarray(points[part][:, columns], dtype=float)) for part in parts]
+    keys: list[Any] = [
+        key(np.ascontiguousarray(points[part][:, columns], dtype=float)) for part in parts
+    ]
     return np.concatenate(keys or [np.empty(0)])
 
 

@@ -32,7 +32,7 @@ class _Side:
         self.centre += sum(totals) / len(points)
 
     def rows(self, part: slice, columns: slice = slice(None)) -> Floats:
-        rows = self.points[part, columns] - self.centre[columns]
+        rows: Floats = self.points[part, columns] - self.centre[columns]
         rows *= 1 / self.unit
         return rows
 

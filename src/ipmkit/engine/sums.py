@@ -91,7 +91,7 @@ def row_sums(
 
     def reduce(task: Task) -> list[tuple[slice, Floats]]:
         rows = task.rows
-        parts = [(rows, np.zeros_like(sums[rows]))]
+        parts: list[tuple[slice, Floats]] = [(rows, np.zeros_like(sums[rows]))]
         for columns, mirrored, (tile,) in task.tiles():
             parts[0][1][:] += tile.dot(weights[columns])
             if mirrored:

@@ -19,7 +19,8 @@ THREADS_FROM_WORK = 2**25
 
 
 class Executor(Protocol):
-    plan: Plan
+    @property
+    def plan(self) -> Plan: ...
 
     def prepare(self, points: Floats) -> Any: ...
 

@@ -76,7 +76,7 @@ class Tiles:
         shape = rows.stop - rows.start, columns.stop - columns.start
         tiles = []
         for index, metric in enumerate(self._metrics):
-            tile = self.scratch(index, shape, metric.dtype)
+            tile = self.scratch(str(index), shape, metric.dtype)
             metric.fill(a[index], rows, b[index], columns, tile)
             tiles.append(tile)
         return tiles
@@ -91,7 +91,7 @@ class Tiles:
             out[:] = arguments[index]
         return out
 
-    def scratch(self, key: object, shape: tuple[int, int], dtype: Any = np.float64) -> Floats:
+    def scratch(self, key: str, shape: tuple[int, int], dtype: Any = np.float64) -> Floats:
         """This thread's own buffer, which stays in its cache from tile to tile."""
         buffers, size = self._scratch.__dict__, shape[0] * shape[1]
         if key not in buffers or len(buffers[key]) < size:
@@ -122,4 +122,5 @@ def sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
                 break
         else:
             groups.append([term])
-    return [*map(list, groups), *([term] for term in terms if not isinstance(term, Radial))]
+    alone: list[list[Term]] = [[term] for term in terms if not isinstance(term, Radial)]
+    return [*([*group] for group in groups), *alone]

@@ -5,12 +5,15 @@ loop around them runs in vector registers. Each is good to a few units in the la
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
-inlined: Any = register_jitable(fastmath={"contract"}, error_model="numpy", forceinline=True)
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
+    fastmath={"contract"}, error_model="numpy", forceinline=True
+)
 
 LOG_2_HIGH, LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 ROUNDER = 1.5 * 2**52

@@ -88,10 +88,8 @@ def independence_test(
         orders = itertools.chain([np.arange(units)], shuffles)
     count = math.factorial(n) if exact else n_resamples + 1
     if units == n:
-        features = [
-            side.centred(each.points) for side, each in zip(sides, (first, second), strict=True)
-        ]
-        cross, size = partial(_paired_rows, *features), math.prod(np.sum(f**2) for f in features)
+        a, b = sides[0].centred(first.points), sides[1].centred(second.points)
+        cross, size = partial(_paired_rows, a, b), float(np.sum(a**2) * np.sum(b**2))
     else:
         table, size = _bin_table(sides, first, second, generator.permutation(n), threads)
         cross = partial(_paired_bins, *table)

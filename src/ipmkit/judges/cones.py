@@ -38,7 +38,7 @@ class Cones(Judge):
 
     def _lowest(self, points: Floats) -> Floats:
         points, tips, heights = (
-            np.require(a, float, "CWE") for a in (points, self.tips, self.heights)
+            np.require(a, float, ["C", "W", "E"]) for a in (points, self.tips, self.heights)
         )
         pairs = Pairs(points, tips, Screen(points, tips, self.metric), self.threads)
         return pairs.envelope(heights, self.ceiling)

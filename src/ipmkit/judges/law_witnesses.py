@@ -27,7 +27,7 @@ class Intervals(Judge):
     def score(self, points: Floats) -> Floats:
         lows, highs = self.bounds.T
         begun, ended = lows.searchsorted(points[:, 0], "right"), highs.searchsorted(points[:, 0])
-        return (begun > ended).astype(float)
+        return np.where(begun > ended, 1.0, 0.0)
 
     def __repr__(self) -> str:
         return f"Intervals({len(self.bounds)})"

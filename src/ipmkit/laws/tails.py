@@ -8,12 +8,12 @@ from ipmkit.laws.accuracy import inexact
 from ipmkit.laws.cdfs import components
 from ipmkit.measures.inputs import Measure
 
-LEAST_INDEX = 1 + 1e-9
-"""A tail whose mass falls as distance ** -index has a mean only above this."""
+LEAST_DECAY = 1 + 1e-9
+"""A tail whose mass falls as distance ** -decay has a mean only above this."""
 
 
 def has_mean(measure: Measure) -> bool:
-    return all(tail.index > LEAST_INDEX for c in components(measure) for tail in c.shape.tails)
+    return all(tail.decay > LEAST_DECAY for c in components(measure) for tail in c.shape.tails)
 
 
 def area_beyond(p: Measure, q: Measure, side: int, edge: float) -> float:
@@ -31,11 +31,11 @@ def tail_area(measure: Measure, side: int, edge: float) -> float:
     """The integral of the mass that lies farther out, from ``edge`` on."""
     area = 0.0
     for part in components(measure):
-        index = part.shape.tails[side].index
-        if math.isnan(index):
+        decay = part.shape.tails[side].decay
+        if math.isnan(decay):
             raise inexact("the area", f"{measure.name} has a very heavy tail that is no power law")
-        if index <= LEAST_INDEX:
+        if decay <= LEAST_DECAY:
             return math.inf
         mass = abs(part.tail(np.array([edge]), 0.0, np.array(side == 1)).item())
-        area += part.weight * mass * abs(edge - part.median) / (index - 1)
+        area += part.weight * mass * abs(edge - part.median) / (decay - 1)
     return area

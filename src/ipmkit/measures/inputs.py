@@ -20,11 +20,8 @@ LINE = Space(1)
 
 def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> list[Measure]:
     """Check the inputs and put them in one space. Measures made here before pass straight on."""
-    vectors = list(map(_plain_vector, inputs, names))
-    if (
-        len(vectors) == len(inputs) and None not in vectors
-    ):  # the general route would dwarf a small job on the line
-        return cast(list[Measure], vectors)
+    if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
+        return list(map(_plain_sample, inputs, names))
     if all(isinstance(each, Sample | Law) for each in inputs):
         return list(inputs)
     read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
@@ -59,13 +56,16 @@ def as_samples(
     return cast(list[Sample], measures)
 
 
-def _plain_vector(data: Distribution, name: str) -> Sample | None:
-    """The sample for a vector of finite doubles, which needs no further reading."""
-    points, weights = (data.points, data.weights) if isinstance(data, Discrete) else (data, None)
+def _is_plain_vector(data: Distribution) -> bool:
+    """Whether the points are a vector of finite doubles, which needs no further reading."""
+    points = points_of(data)
     plain = type(points) is np.ndarray and points.ndim == 1 and points.dtype == np.float64
-    if plain and np.count_nonzero(np.isfinite(points)) == len(points) > 0:
-        return _weighted(points[:, None].copy(), weights, LINE, name)
-    return None
+    return plain and bool(np.count_nonzero(np.isfinite(points)) == len(points) > 0)
+
+
+def _plain_sample(data: Distribution, name: str) -> Measure:
+    weights = data.weights if isinstance(data, Discrete) else None
+    return _weighted(points_of(data)[:, None].copy(), weights, LINE, name)
 
 
 def refuse_weights(given: Distribution, name: str) -> None:

@@ -45,7 +45,7 @@ class Numbers:
         )
 
     def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
-        """A copy, measured from ``origin``. A memory map or tensor of that type is used as it is."""
+        """A copy, measured from ``origin``. A memory map or tensor of that type is not copied."""
         held = self.borrowed or isinstance(self.values, np.memmap)
         if held and self.values.dtype == dtype and origin is None:
             return self.values
@@ -133,12 +133,12 @@ def _objects_as_floats(values: NDArray[Any], name: str) -> Floats:
         raise ValueError(f"{name} holds an integer too large for a float") from None
 
 
-def eager_frame(data: Any, name: str, *, allow_series: bool = False) -> Any:
-    """Any library's data frame, through Narwhals."""
+def eager_frame(data: Any, name: str) -> Any:
+    """Any library's data frame or series, through Narwhals."""
     import narwhals
 
     try:
-        return narwhals.from_native(data, eager_only=True, allow_series=allow_series)
+        return narwhals.from_native(data, eager_only=True, allow_series=True)
     except (TypeError, narwhals.exceptions.DuplicateError) as error:
         raise TypeError(f"{name} must be an eager data frame with unique names: {error}") from None
 

@@ -44,7 +44,8 @@ def _brought(arguments: tuple[Any, ...]) -> Substitutes | None:
     for given in arguments:
         for each in given if type(given) in (list, tuple) else (given,):
             if Remote in type(each).__mro__:  # isinstance is slow on abstract classes
-                return each.substitutes
+                brought: Substitutes = each.substitutes
+                return brought
     return None
 
 

@@ -74,4 +74,4 @@ def principal_axes(covariance: Floats, smallest: float) -> tuple[Floats, Floats]
 
 def covariance_of(features: Floats) -> Floats:
     centred = features - features.mean(axis=0)
-    return np.asarray(centred.T @ centred, float) / len(features)
+    return np.asarray(np.divide(centred.T @ centred, len(features), dtype=float))

@@ -98,7 +98,7 @@ def moment_families(pilot: Rows, lead: float) -> list[Family]:
     covariance = covariance_of(pilot.bounded[:, :MAX_PAIRED_COLUMNS])
     deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
     strength = np.triu(np.abs(covariance / deviations / deviations[:, None]) + 1, 1).ravel()
-    count = min(MAX_PAIRS, np.count_nonzero(strength))
+    count = min(MAX_PAIRS, int(np.count_nonzero(strength)))
     first, second = np.divmod(np.sort(np.argpartition(-strength, count)[:count]), len(covariance))
     middle = pilot.bounded.mean(axis=0)
     families += [Spreads(sizes, lead), Products(first, second, dimension, middle)]

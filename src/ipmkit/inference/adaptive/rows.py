@@ -65,9 +65,9 @@ class Rows:
     @cached_property
     def scaled(self) -> Floats:
         with np.errstate(over="ignore"):
-            scaled: Floats = self.points - self.chart.centre
-            scaled /= self.chart.scale
-            scaled = self.xp.asarray(scaled, dtype=self.chart.precision, device=scaled.device)
+            moved = self.points - self.chart.centre
+            moved /= self.chart.scale
+            scaled: Floats = self.xp.asarray(moved, dtype=self.chart.precision, device=moved.device)
         self.xp.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
         return scaled
 

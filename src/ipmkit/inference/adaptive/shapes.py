@@ -100,7 +100,7 @@ def _relief(pilot: Rows, features: Floats, squared_bandwidth: float) -> Floats:
     inside = np.tanh(0.798 * room + 0.0357 * room**3).mean(axis=0)  # the normal law, to 3 digits
     counts = features.sum(axis=0).astype(float)
     heights = np.log(counts) - np.log(np.maximum(inside, 1e-3)).sum(axis=1)
-    terms = [np.ones(len(landmarks))]
+    terms: list[Floats] = [np.ones(len(landmarks))]
     if 16 * landmarks.shape[1] <= len(landmarks):
         terms += [landmarks, landmarks**2]
     weights = np.sqrt(counts)

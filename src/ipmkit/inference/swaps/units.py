@@ -32,7 +32,8 @@ def row_units(n_x: int, n_y: int, max_units: int) -> Units:
     each, extra = divmod(min(many, few * (_widest(few, max_units) - 1)), few)
     shapes = 2 * np.array([each + 1, each + 2]) + (n_x <= n_y)
     units, _, _ = _stack(shapes, np.array([few - extra, extra]), max_units)
-    return _with_fixed(units, n_x - units.sizes @ units.on_x, n_y - units.sizes @ ~units.on_x)
+    dealt_x, dealt_y = (int(units.sizes[side].sum()) for side in (units.on_x, ~units.on_x))
+    return _with_fixed(units, n_x - dealt_x, n_y - dealt_y)
 
 
 def deal_rows(units: Units, rng: np.random.Generator) -> Integers:

@@ -40,7 +40,8 @@ def _series(shape: float, power: int, unit: float) -> Floats:
     order = round(shape - 0.5)
     factor = [2**i * math.comb(order, i) / math.perm(2 * order, i) for i in range(order + 1)]
     series = polynomial.polymul(factor, (-1.0) ** _POWERS / special.factorial(_POWERS))[_POWERS]
-    return np.where(abs(series) < 1e-15, 0.0, series) * (unit * math.sqrt(2 * shape)) ** _POWERS
+    series[abs(series) < 1e-15] = 0
+    return np.asarray(series * (unit * math.sqrt(2 * shape)) ** _POWERS)
 
 
 def _remainder(

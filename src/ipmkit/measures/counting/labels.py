@@ -170,7 +170,7 @@ def _read(data: Distribution, name: str) -> Labels:
         raise TypeError(f"{name} is a named distribution, which cannot be compared with labels")
     data = on_host(data, name)
     if is_frame(data) or _is_series_of_labels(data):
-        native = eager_frame(data, name, allow_series=True)
+        native = eager_frame(data, name)
         return _of_frame(Labels(name, []), native) if is_frame(data) else Labels(name, [native])
     if isinstance(data, list | tuple | range) and not (len(data) and _is_row(data[0])):
         return Labels(name, [data])

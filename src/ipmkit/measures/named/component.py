@@ -63,7 +63,7 @@ class Component:
         z = self.standard(anchors, offsets)
         upper = np.broadcast_to(upper, z.shape)
         first, last = (
-            tail.marks[-1] if math.isinf(tail.index) else end
+            tail.marks[-1] if math.isinf(tail.decay) else end
             for tail, end in zip(self.shape.tails, self.shape.support, strict=True)
         )
         values = np.zeros(z.shape)
@@ -104,4 +104,5 @@ class Component:
         logs = np.full(z.shape, -np.inf)
         read = self.shape.log_density(z[inside])
         logs[inside] = read if self.shape.corners else np.where(read == -np.inf, np.nan, read)
-        return logs + correction - math.log(self.scale)
+        corrected: Floats = logs + correction - math.log(self.scale)
+        return corrected

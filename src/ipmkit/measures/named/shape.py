@@ -22,8 +22,8 @@ class Tail(NamedTuple):
 
     marks: Floats
     """Points that cut the side into pieces of one scale each. No mass lies past the last."""
-    index: float
-    """Where mass does lie past it, that mass falls as distance ** -index. Otherwise infinite."""
+    decay: float
+    """Where mass does lie past it, that mass falls as distance ** -decay. Otherwise infinite."""
 
 
 class End(NamedTuple):
