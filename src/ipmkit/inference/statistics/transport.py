@@ -19,6 +19,7 @@ from ipmkit.transport.line.splits import LineSplits
 ROWS_PER_BATCH = 2**28
 """Rows times splits that one walk along the line takes, so that Ctrl-C stays prompt."""
 SOLVER_RTOL = 4e-9
+SORTED_ONCE = ("kolmogorov", "energy", "wasserstein", "sliced_wasserstein", "dudley")
 
 
 def transport_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
@@ -27,7 +28,7 @@ def transport_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
     drawn = {"rng": trial.rng} if name == "sliced_wasserstein" else {}
     observed = distance(x, y, **options, **drawn, threads=threads)  # this also checks the options
     pooled = pooled_rows([x.points, y.points], np.arange(len(swaps.unit)))
-    if x.space.dimension == 1 and options.get("metric") != "angular":
+    if x.space.dimension == 1 and name in SORTED_ONCE and options.get("metric") != "angular":
         values = _on_the_line(name, pooled[:, 0], swaps, options, threads)
     elif name == "sliced_wasserstein":
         values = _sliced(pooled, observed.directions, swaps, threads)
