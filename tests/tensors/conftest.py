@@ -18,7 +18,7 @@ else:
 @pytest.fixture(params=["interpreter", "cuda"])
 def device(request, monkeypatch):
     """A device whose float32 sums go through the Triton kernels. Its launches are recorded."""
-    pytest.importorskip("triton")
+    triton = pytest.importorskip("triton")
     if (request.param == "cuda") != torch.cuda.is_available():
         pytest.skip("needs a CUDA device" if request.param == "cuda" else "runs on the GPU itself")
     from ipmkit.tensors.devices import choice, fused_tiles, pool
@@ -30,6 +30,8 @@ def device(request, monkeypatch):
     if request.param == "cuda":
         yield "cuda"
         return
+    if triton.__version__.startswith("3.6.") and np.lib.NumpyVersion(np.__version__) >= "2.4.0":
+        pytest.skip("this Triton's interpreter cannot loop under this NumPy")
     monkeypatch.setattr(choice, "is_accelerator", lambda device: True)
     monkeypatch.setattr(pool, "runs_triton", lambda device: True)
     # The interpreter does in NumPy what a GPU does silently.
