@@ -6,6 +6,7 @@ from tests.support.tables import kinds, paired, reasons
 RNG = np.random.default_rng(0)
 N = 400
 DAYS = np.datetime64("2024-01-01") + np.arange(N)
+LATER = np.repeat([0, 1], N // 2)
 COUNTS, NAMES, CLOCK = "counts the rows", "identifies the rows", "only orders the rows in time"
 
 
@@ -32,6 +33,18 @@ def halves(name, values, **settings):
         ("month", np.repeat(["January", "February"], N // 2), CLOCK),
         ("created_at", 1.7e9 + np.cumsum(RNG.exponential(60, N)), CLOCK),
         ("x", ["NA"] * N, "is empty"),
+        ("order_month", 1 + LATER, CLOCK),
+        ("month_name", np.where(LATER, "Feb", "Jan"), CLOCK),
+        ("x", np.where(LATER, "Feb-24", "Jan-24"), CLOCK),
+        ("x", [f"2024-W{n:02}" for n in RNG.integers(1, 6, N) + 4 * LATER], CLOCK),
+        ("x", 20240101 + RNG.integers(28, size=N) + 100 * LATER, CLOCK),
+        ("last_login", 1_700_000_000 + RNG.integers(10**6, size=N) + 10**6 * LATER, CLOCK),
+        ("x", [f"{n % 28 + 1} {['May', 'June'][LATER[n]]}" for n in range(N)], NAMES),
+        ("batch_id", 17 + LATER, NAMES),
+        ("InvoiceNo", RNG.integers(40, size=N) + 40 * LATER, NAMES),
+        ("USERID", RNG.integers(10**5, size=N), NAMES),
+        ("id_parcel", RNG.integers(10**5, size=N), NAMES),
+        ("customer", [f"c{n // 5 - 10 * LATER[n]}" for n in range(N)], NAMES),
     ],
 )
 def test_columns_that_would_always_differ_are_skipped(name, values, reason):
@@ -57,6 +70,14 @@ def test_columns_that_would_always_differ_are_skipped(name, values, reason):
         ("store_id", RNG.integers(5, size=N), "category"),
         ("x", [f"town {n}" for n in RNG.integers(60, size=N)], "category"),
         ("x", np.repeat(["old", "new"], N // 2), "category"),
+        ("dose", np.arange(N) * (0.5 + 9 * LATER), "number"),
+        ("period", RNG.normal(2 + 5 * LATER), "number"),
+        ("trips per month", RNG.integers(1, 4, N) + 6 * LATER, "number"),
+        ("year built", RNG.integers(1950, 1970, N) + 50 * LATER, "number"),
+        ("date of birth", RNG.permutation(DAYS) + 9000 * LATER, "date"),
+        ("x", np.where(LATER, np.datetime64("1970-01-01"), RNG.permutation(DAYS)), "date"),
+        ("store_id", RNG.integers(30 - 20 * LATER), "category"),
+        ("email", ["a@b.c" if n > 350 else f"{n}@b.c" for n in range(N)], "category"),
     ],
 )
 def test_measurements_that_resemble_them_are_compared(name, values, kind):
@@ -69,6 +90,14 @@ def test_dates_that_follow_the_clock_are_skipped_with_it():
     table["born"] = RNG.permutation(DAYS) + np.repeat([0, 60], N // 2)
     pair = paired(*({name: np.split(table[name], 2)[k] for name in table} for k in (0, 1)))
     assert reasons(pair) == {"ordered": CLOCK, "paid": CLOCK}
+
+
+def test_parts_of_the_calendar_are_skipped_with_the_date_but_weekdays_are_not():
+    year = {"date": RNG.permutation(DAYS[:365]), "month": RNG.integers(1, 13, 365)}
+    month = {"date": RNG.permutation(DAYS[366:397]), "month": np.ones(31)}
+    for table in (year, month):
+        table["day_of_week"] = table["date"].astype(int) % 7 + 1
+    assert reasons(paired(year, month)) == {"date": CLOCK, "month": CLOCK}
 
 
 def test_a_named_column_is_never_skipped():

@@ -17,6 +17,7 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, 9)
 }
+MONTH = f"(?:{'|'.join(_MONTHS)})"
 _TIME = (
     r"(?:,?[t ] ?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?(?:z|utc|gmt)?(?P<zone>[-+]\d\d:?(?:\d\d)?)?))?"

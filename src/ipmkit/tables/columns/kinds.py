@@ -13,6 +13,7 @@ from ipmkit.tables.columns.content import Content
 from ipmkit.tables.columns.dates import numbers_as_dates
 from ipmkit.tables.columns.doubt import without_doubt
 from ipmkit.tables.columns.paired import Column, Kind, Mismatch
+from ipmkit.tables.columns.precision import without_rounding_noise
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.table import Text, quoted
 
@@ -44,6 +45,8 @@ def shared_kind(
         notes.extend(_remarks(content))
     origin = _origin(filled)
     values = _pooled(contents, filled, origin)
+    if kind == "number":
+        values = without_rounding_noise(values, len(contents[0].raw.present))
     if kind != "boolean":
         return Column(name, kind, values, origin=origin)
     first = filled[0].raw.cell(int(filled[0].raw.present.argmax()))
@@ -93,7 +96,9 @@ def _words_are_strays(contents: Sequence[Content]) -> bool:
     spellings = {each.raw.cell(row) for each in contents for row in each.words[:1000].tolist()}
     kind = contents[0].kind
     if kind == "date" or (kind != "boolean" and distinct_values(contents) > FEW_LEVELS):
-        return words <= max(2, cells / 50) or (len(spellings) <= 3 and kind != "vector")
+        stand_ins = sum(not each.startswith(tuple("<>≤≥~")) for each in spellings)
+        few = stand_ins <= (10 if words <= cells / 10 else 3) and kind != "vector"
+        return few or words <= max(2, cells / 50)
     return kind != "boolean" and 2 * words < cells and all(map(_has_only_slips, contents))
 
 

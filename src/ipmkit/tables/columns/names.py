@@ -1,6 +1,7 @@
 """Columns of two tables matched by name, and a user's names matched to them."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -53,3 +54,8 @@ def mentioned(given: Sequence[object] | str) -> set[str]:
     """The key of every column that `find_columns` could take these to mean."""
     given = [given] if isinstance(given, str) else given
     return {name_key(part) for each in given for part in (each, *str(each).split(","))}
+
+
+def name_words(name: str) -> list[str]:
+    """The words of snake_case, camelCase and plain names."""
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]

@@ -5,17 +5,22 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from ipmkit.tables.columns.dates import MONTH
 from ipmkit.tables.reading.spelling import EITHER_MARK, NUMERAL, decimal_mark
 
-_CURRENCY = "[$€£¥₹]"
-_UNIT = rf"{_CURRENCY}|[%‰]|°[CF]?|[kmμ]g|[kcmμ]m|m[sl]|lbs?|[kMG]B|(?<= )[^\W\d][\w/]{{0,9}}"
+_CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SEK|NOK|DKK|Rs\.?"
+_ATTACHED = r"[kmμ]g|[kcmμ]m|m[sl]|lbs?|[kKMG]B|sec|min|oz|ft|px|k?Wh|k?Hz|[sK]"
+_UNIT = rf"{_CURRENCY}|[%‰]|°[CF]?|{_ATTACHED}|(?<= )(?!(?i:{MONTH})\b)[^\W\d][\w/]{{0,9}}"
 _NUMBER = {
     mark: re.compile(
         rf"(\()?([-+])?(?:({_CURRENCY}) ?([-+])?)?({numeral})(-)?(?: ?({_UNIT}))?(?(1)\))"
     )
     for mark, numeral in NUMERAL.items()
 }
-_CLOCK_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_CLOCK_TIME = re.compile(
+    r"(?:(\d+) days?,? )?(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?", re.IGNORECASE
+)
+_KEPT_AS_TEXT = re.compile(r"""="([^"]+)"|'([^']+)""")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _IN_DOUBT = re.compile(rf"[-+−($€£ ]*{EITHER_MARK}(?![\d.,eE]).{{0,6}}")
 _TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
@@ -55,5 +60,9 @@ def parse_number(cell: str, mark: str) -> tuple[float | int, str]:
         negative = bracket or trailing or "-" in (sign, inner_sign)
         return -value if negative else value, currency or unit or ""
     if found := _CLOCK_TIME.fullmatch(cell):
-        return int(found[1]) + int(found[2]) / 60 + float(found[3] or 0) / 3600, "hours"
+        days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[:4])
+        hours = hours % 12 + 12 * (found[5] in "pP") if found[5] else hours
+        return 24 * days + hours + minutes / 60 + seconds / 3600, "hours"
+    if found := _KEPT_AS_TEXT.fullmatch(cell):  # how exports stop a spreadsheet from retyping
+        return parse_number(found[1] or found[2], mark)
     return math.inf if _INFINITY.fullmatch(cell) else math.nan, ""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.runtime.progress import Progress
+from ipmkit.tables.columns.clocks import follows
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels, as_text, pool
@@ -16,7 +17,6 @@ from ipmkit.tables.columns.roles import (
     CLOCK,
     Role,
     find_role,
-    follows,
     holds_codes,
     unique_text_role,
 )
@@ -71,7 +71,7 @@ def pair_tables(
                 pairing.add(name, categorical=name in categorical, forced=name in chosen)
             progress.advance()
     if not chosen:
-        pairing.skip_following_dates()
+        pairing.skip_followers(spared=categorical)
     first, second = (
         Side(table.part or table.name, table.total or len(table.places), table.places, table.unit)
         for table in tables
@@ -131,8 +131,8 @@ class _Pairing:
             self.notes += notes
         return self.columns.append(self._counted(column, raws))
 
-    def skip_following_dates(self) -> None:
-        for column in [each for each in self.columns if each.kind == "date"]:
+    def skip_followers(self, spared: set[str]) -> None:
+        for column in [each for each in self.columns if each.name not in spared]:
             if any(follows(column, clock, self.sizes) for clock in self.clocks):
                 self.columns.remove(column)
                 self._set_aside(column.name, CLOCK, self._raws(column.name))

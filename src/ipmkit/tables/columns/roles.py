@@ -7,18 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from ipmkit.runtime.types import Floats
+from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.columns.clash import FEW_LEVELS
-from ipmkit.tables.columns.dates import numbers_as_dates
+from ipmkit.tables.columns.clocks import apart, names_periods, tells_time
+from ipmkit.tables.columns.names import name_words
 from ipmkit.tables.columns.paired import Column
 
 MOST_LEVELS = 100_000
 _IDENTIFYING = {"id", "uuid", "guid", "key", "pk"}
-_NUMBERING = {"number", "no", "nr", "idx", "row", "serial", "seq"}
+_NUMBERING = {"number", "no", "nr", "idx", "row", "serial", "seq", "num"}
 _CODES = {"zip", "zipcode", "postcode", "postal"}
 _PROSE = {"comment", "comments", "note", "notes", "description", "remark", "remarks"}
-_CALENDAR = {"year", "yr", "quarter", "month", "week", "date", "yearmonth", "period"}
-_TIMING = {"time", "day", "timestamp", "datetime", "ts", "epoch", "at", "created", "updated"}
+_THINGS = {
+    *("user", "customer", "cust", "client", "patient", "subject", "account", "member", "device"),
+    *("session", "order", "invoice", "ticket", "transaction"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,21 +36,22 @@ PROSE = Role("prose", "is free text")
 CLOCK = Role("clock", "only orders the rows in time")
 
 
-def name_words(name: str) -> list[str]:
-    """The words of snake_case, camelCase and plain names."""
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-
-
 def named_as_number(name: str) -> bool:
     """Whether the name says that the column numbers things, as "Sample Number" and "id" do."""
     words = name_words(name)
     return words[-1] in _IDENTIFYING | _NUMBERING or words in (["index"], ["unnamed"])
 
 
+def _named_as_identifier(words: list[str]) -> bool:
+    joined = words[-1].endswith("id") and words[-1][:-2] in _THINGS
+    return joined or words[-1] in _IDENTIFYING or words[0] == "id"
+
+
 def holds_codes(column: Column) -> bool:
     """Whether whole numbers are labels by their column's name, as in store_id and zip."""
     words = name_words(column.name)
-    named = words[-1] == "id" or bool(_CODES & {words[0], words[-1]} and len(words) <= 3)
+    postal = bool(_CODES & {words[0], words[-1]}) and len(words) <= 3
+    named = postal or (_named_as_identifier(words) and words[-1] != "key")
     return named and column.kind == "number" and not (column.values % 1 > 0).any()
 
 
@@ -63,19 +67,9 @@ def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
         return None
     if column.kind == "category":
         return _label_role(column, sides)
-    if column.kind == "date":
-        return CLOCK if _apart(sides) or all(map(_sorted, sides)) else None
-    return _number_role(column, sides)
-
-
-def follows(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
-    """Whether dates move with a clock within each table, as a delivery does with its order."""
-    for rows in (slice(sizes[0]), slice(sizes[0], None)):
-        pairs = np.stack([column.values[rows], clock.values[rows]])
-        pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
-        if pairs.shape[1] < 10 or not np.ptp(pairs, axis=1).all() or np.corrcoef(pairs)[0, 1] < 0.3:
-            return False
-    return True
+    if tells_time(column, sides):
+        return CLOCK
+    return None if column.kind == "date" else _number_role(column, sides)
 
 
 def unique_text_role(levels: Sequence[str]) -> Role:
@@ -92,32 +86,48 @@ def _label_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     counts = [np.bincount(side.astype(np.int64), minlength=len(levels)) for side in sides]
     sentences = _are_sentences(levels)
     shares = [np.count_nonzero(n) / len(side) for n, side in zip(counts, sides, strict=True)]
-    if min(shares) > (0.5 if len(levels) > FEW_LEVELS else 0.99) and len(levels) > 5:
+    unique = min(shares) > (0.5 if len(levels) > FEW_LEVELS else 0.99) and len(levels) > 5
+    if unique and not _taken_over(counts):
         return unique_text_role(levels)
     if sentences and (words[-1] in _PROSE or (len(levels) > FEW_LEVELS and min(shares) > 0.2)):
         return PROSE
     if len(levels) > MOST_LEVELS:
         return Role("identifier", f"has more than {MOST_LEVELS:,} levels")
-    unshared = len(sides) == 2 and np.minimum(*counts).sum() <= 0.02 * min(map(len, sides))
-    if unshared and " ".join(words) in _CALENDAR:
+    shared = np.minimum(*counts).sum() / min(map(len, sides)) if len(sides) == 2 else 1
+    unshared = shared <= 0.02
+    if shared < 0.3 and names_periods(column):
         return CLOCK
     numbered = all(re.search(r"\d", level) for level in levels[:200])
     several = min(map(np.count_nonzero, counts)) > FEW_LEVELS
-    named = len(levels) > FEW_LEVELS and words[-1] in _IDENTIFYING
-    return IDENTIFIER if named or (unshared and numbered and several) else None
+    named = _named_as_identifier(words) and (unshared or _names_many(words, sides))
+    things = (unshared and numbered) or (words[-1] in _THINGS and (numbered or shared < 0.5))
+    return IDENTIFIER if named or (things and several and not unique) else None
+
+
+def _names_many(words: list[str], sides: Sequence[Floats]) -> bool:
+    """Whether there are many values, and no short fixed list of them, as of stores."""
+    few, many = sorted((np.unique(sides[0]), np.unique(sides[-1])), key=len)
+    short = len(many) <= min(100, sum(map(len, sides)) / 10) and words[0] not in _THINGS
+    return len(many) > FEW_LEVELS and not (short and np.isin(few, many).mean() > 0.9)
+
+
+def _taken_over(counts: Sequence[Integers]) -> bool:
+    """Whether one value, such as a default, fills many rows of one table alone."""
+    first, last = counts[0], counts[-1]
+    lead = abs(first / first.sum() - last / last.sum())
+    noise = np.sqrt((first + last) / (first.sum() * last.sum()))
+    return bool((lead > np.maximum(0.05, 5 * noise)).any())
 
 
 def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     words = name_words(column.name)
-    if _tells_time(column, words, sides):
-        return CLOCK
-    if all(map(_evenly_stepped, sides)):
+    if all(map(_evenly_stepped, sides)) and _same_pace(sides):
         return COUNTER
     if any((side[:50] % 1).any() or (side % 1).any() for side in sides):
         return None
     distinct = [len(np.unique(side)) for side in sides]
     unique = all(count == len(side) for count, side in zip(distinct, sides, strict=True))
-    if words[-1] in _IDENTIFYING and (max(distinct) > FEW_LEVELS or unique):
+    if _named_as_identifier(words) and (unique or apart(sides) or _names_many(words, sides)):
         return IDENTIFIER
     varied = all(n > max(len(side) / 3, 8) for n, side in zip(distinct, sides, strict=True))
     if varied and named_as_number(column.name):
@@ -127,37 +137,10 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     expected = sum(len(side) / 2 * min(len(side) / float(np.ptp(side) + 1), 1) for side in sides)
     if expected > 12 and repeats < expected / 20:
         return COUNTER
-    return COUNTER if all(map(_counts_in_runs, sides)) or _carries_on(sides) else None
-
-
-def _tells_time(column: Column, words: list[str], sides: Sequence[Floats]) -> bool:
-    if not {*words} & (_CALENDAR | _TIMING):
-        return False
-    low, high = min(side.min() for side in sides), max(side.max() for side in sides)
-    stamps = low + column.origin > 1e7 and numbers_as_dates(column.values + column.origin)
-    years = bool({"year", "yr"} & {*words}) and 1800 < low <= high < 2200
-    if not (stamps or years or " ".join(words) in _CALENDAR | _TIMING):
-        return False
-    ordered = all(side.min() == side.max() or _sorted(side) for side in sides)
-    if stamps:
-        return ordered or _apart(sides)
-    shared = min(side.max() for side in sides) - max(side.min() for side in sides)
-    calendar = years or words[0] in _CALENDAR
-    return (calendar and _apart(sides)) or (ordered and shared < 0.8 * (high - low))
-
-
-def _apart(sides: Sequence[Floats]) -> bool:
-    if len(sides) < 2:
-        return False
-    (low, high), (other_low, other_high) = (np.quantile(side, (0.1, 0.9)) for side in sides)
-    return bool(high < other_low or other_high < low)
-
-
-def _sorted(values: Floats) -> bool:
-    """In order, but for the odd step back where one batch or subject follows another."""
-    steps = np.diff(values)
-    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(up + down >= 1 and len(values) > 4 and min(up, down) <= 0.1 * (up + down))
+    if all(map(_counts_in_runs, sides)) or _carries_on(sides):
+        return COUNTER
+    things = words[0] in _THINGS and {*words[1:]} <= _NUMBERING
+    return IDENTIFIER if things and max(distinct) > FEW_LEVELS and apart(sides) else None
 
 
 def _evenly_stepped(values: Floats) -> bool:
@@ -165,6 +148,11 @@ def _evenly_stepped(values: Floats) -> bool:
     if len(steps) < 3 or steps[0] == 0 or abs(steps[1] - steps[0]) > 1e-6 * abs(steps[0]):
         return False
     return bool(np.abs(np.diff(values) - steps[0]).max() <= 1e-6 * abs(steps[0]))
+
+
+def _same_pace(sides: Sequence[Floats]) -> bool:
+    first, last = (abs(side[1] - side[0]) for side in (sides[0], sides[-1]))
+    return bool(abs(first - last) <= 1e-6 * first)
 
 
 def _counts_in_runs(values: Floats) -> bool:

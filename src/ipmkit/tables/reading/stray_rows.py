@@ -11,6 +11,7 @@ LONGEST_FOOTER = 12
 _TOTAL = re.compile(
     r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE
 )
+_ROW_COUNT = re.compile(r"\d+ (rows|records)\b")
 
 
 def without_stray_rows(table: Table, empty: Booleans, short: Booleans, delimiter: str) -> Table:
@@ -57,17 +58,29 @@ def _footer(table: Table, filled: Integers, short: Booleans) -> Integers:
                 present += not cells.missing[row]
             elif isinstance(cells, Text) and (cell := cells.levels[cells.codes[row]].strip()):
                 present += 1
-                if not cell[0].isdigit() and (cells.codes == cells.codes[row]).sum() == 1:
+                wordy = not cell[0].isdigit() or _ROW_COUNT.match(cell)
+                if wordy and (cells.codes == cells.codes[row]).sum() == 1:
                     words.append(cell)
         alone = present == len(words) == 1 < len(table.columns)
         remark = alone and bool(re.search(r"^[#*(]|:|\w \w+ \w+ \w", words[0]))
         parted = alone and row > filled[at - 1] + 1
         total = len(table.columns) > 1 and any(map(_TOTAL.fullmatch, words))
         cut = short[row] and present == len(words) > 0
-        if not (remark or parted or total or cut or words == ["```"]):
+        if not (remark or parted or total or cut or words == ["```"] or _sums_up(table, row)):
             break
         count += 1
     return filled[len(filled) - count :]
+
+
+def _sums_up(table: Table, row: int) -> bool:
+    """Whether a row holds the sum of a column above it, however it is labelled."""
+    for cells in table.columns.values():
+        if isinstance(cells, Typed) and cells.values.ndim == 1 and cells.values.dtype.kind in "if":
+            above, last = cells.values[:row][~cells.missing[:row]], float(cells.values[row])
+            large = not cells.missing[row] and above.max(initial=0) < last / 2
+            if large and np.count_nonzero(above) >= 8 and abs((above / last).sum() - 1) < 1e-6:
+                return True
+    return False
 
 
 def _repeated_headers(table: Table) -> Integers:

@@ -65,10 +65,13 @@ def _shared(group: Column, n: int) -> float:
 
 
 def _nested(identifier: Column, n: int) -> bool:
-    """Whether its values repeat, and each stays on one side, as customers with several orders."""
+    """Whether its values repeat, and keep to one side more than chance would have them."""
     totals = np.add(*_counts(identifier.values, n))
     repeated = totals[totals > 1].sum() / len(identifier.values)
-    return bool(repeated > 0.5 and (totals > 1).sum() >= 16 and _shared(identifier, n) < 0.05)
+    share = n / len(identifier.values)
+    by_chance = totals @ (1 - share**totals - (1 - share) ** totals) / len(identifier.values)
+    apart = _shared(identifier, n) < 0.7 * by_chance
+    return bool(repeated > 0.5 and (totals > 1).sum() >= 16 and apart)
 
 
 def _by_time(
