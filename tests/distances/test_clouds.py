@@ -10,7 +10,7 @@ from scipy import stats
 
 import ipmkit
 from ipmkit import Discrete
-from ipmkit.transport import network, solver
+from ipmkit.transport.flow import network, solver
 from tests.support.cases import check_hard, hard_inputs
 from tests.support.transport import METRICS, by_pot, check_proof, costs, dudley_by_lp, masses
 

@@ -10,14 +10,14 @@ from ipmkit.measures.sample import Sample, pooled_weights
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.threads import thread_count
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.balance import Balance
 from ipmkit.transport.capped import BestCap, CappedTransport, PartialPlan
-from ipmkit.transport.cloud import Cloud
+from ipmkit.transport.flow.balance import Balance
+from ipmkit.transport.flow.cloud import Cloud
+from ipmkit.transport.flow.network import Plan
+from ipmkit.transport.flow.screen import Screen
+from ipmkit.transport.flow.simplex import ROUNDING
+from ipmkit.transport.flow.solver import Potentials, Problem, Solution
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.network import Plan
-from ipmkit.transport.screen import Screen
-from ipmkit.transport.simplex import ROUNDING
-from ipmkit.transport.solver import Potentials, Problem, Solution
 
 MOST_POINTS = 500_000
 MOST_PAIRS = 50_000**2

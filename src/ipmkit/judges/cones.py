@@ -7,9 +7,9 @@ import numpy as np
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Floats
+from ipmkit.transport.flow.pairs import Pairs
+from ipmkit.transport.flow.screen import Screen
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.pairs import Pairs
-from ipmkit.transport.screen import Screen
 
 ROWS_AT_ONCE = 2**16
 

@@ -13,8 +13,8 @@ import numpy as np
 from ipmkit.measures.probes import middle_of
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats
+from ipmkit.transport.flow.screen_loops import LANES, box_floors, recentre, stretch_box
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.screen_loops import LANES, box_floors, recentre, stretch_box
 
 UNDERFLOW = 1e-30
 CELLS_PER_BLOCK = 2**17

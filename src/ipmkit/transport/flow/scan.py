@@ -12,8 +12,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats, Integers
+from ipmkit.transport.flow.screen_loops import LANES
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.screen_loops import LANES
 
 MANHATTAN, CHEBYSHEV, ANGULAR = map(int, (Metric.MANHATTAN, Metric.CHEBYSHEV, Metric.ANGULAR))
 

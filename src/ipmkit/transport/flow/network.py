@@ -7,8 +7,8 @@ import numpy as np
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.pairs import Arcs
-from ipmkit.transport.simplex import ROUNDING, Tree, pivot, plant, sweep_dust
+from ipmkit.transport.flow.pairs import Arcs
+from ipmkit.transport.flow.simplex import ROUNDING, Tree, pivot, plant, sweep_dust
 
 MOST_CALLS = 100_000
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.scan import distances, list_pairs, scan
-from ipmkit.transport.screen import Screen, padded
-from ipmkit.transport.screen_loops import glance
+from ipmkit.transport.flow.scan import distances, list_pairs, scan
+from ipmkit.transport.flow.screen import Screen, padded
+from ipmkit.transport.flow.screen_loops import glance
 
 PAIRS_PER_TASK = 2**20
 MOST_TASKS = 16

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from ipmkit.transport import screen as screen_module
+from ipmkit.transport.flow import screen as screen_module
+from ipmkit.transport.flow.pairs import Pairs
+from ipmkit.transport.flow.screen import Screen
 from ipmkit.transport.metrics import Metric
-from ipmkit.transport.pairs import Pairs
-from ipmkit.transport.screen import Screen
 from tests.support.transport import METRICS, costs
 
 

@@ -15,12 +15,12 @@ import numpy as np
 
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.types import Floats
-from ipmkit.transport.cloud import Cloud
-from ipmkit.transport.heights import balance_at_best_cap
-from ipmkit.transport.network import Network, Plan
-from ipmkit.transport.pairs import Pairs
-from ipmkit.transport.screen import Screen
-from ipmkit.transport.simplex import ROUNDING
+from ipmkit.transport.flow.cloud import Cloud
+from ipmkit.transport.flow.heights import balance_at_best_cap
+from ipmkit.transport.flow.network import Network, Plan
+from ipmkit.transport.flow.pairs import Pairs
+from ipmkit.transport.flow.screen import Screen
+from ipmkit.transport.flow.simplex import ROUNDING
 
 FEW_PRODUCTS = 4_000_000
 """Up to this many pairs times (dimension + 64), every pair is an arc from the start."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ipmkit.transport.capped import CappedTransport, PartialPlan
-from ipmkit.transport.network import Network, Plan
+from ipmkit.transport.flow.network import Network, Plan
 
 
 def balance_at_best_cap(

@@ -1,0 +1,1 @@
+"""Exact transport between clouds in many dimensions. Start reading at `solver`."""
