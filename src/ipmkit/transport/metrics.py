@@ -26,7 +26,7 @@ class Metric(IntEnum):
 
     def placed(self, points: Floats, name: str) -> Floats:
         """The points in double precision; for angles, on the unit sphere."""
-        points = np.require(points, float, "CWE")
+        points = np.require(points, float, ["C", "W", "E"])
         if self is not Metric.ANGULAR:
             return points
         largest = np.abs(points).max(axis=1, keepdims=True)

@@ -44,7 +44,7 @@ class Cloud(NamedTuple):
         stride, count = self.stride * GROUP, -(-len(self.points) // GROUP)
         stops = self.stops[:count]
         masses = np.bincount(self.stops // stride, self.masses)[stops // stride]
-        return Cloud(self.points[:count], masses, stops, stride)
+        return Cloud(self.points[:count], masses.astype(float, copy=False), stops, stride)
 
     def members(self, coarse: "Cloud", rows: Integers) -> Integers:
         """For each of those rows of a coarser cloud, the rows here that it stands for."""

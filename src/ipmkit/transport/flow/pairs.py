@@ -51,7 +51,10 @@ class Pairs:
 
     def rough_high(self, low: Floats) -> Floats:
         """About the highest potentials on x that leave no slack below zero."""
-        return self._glance(np.zeros(len(self.x)), low, 0)[1].astype(float) / self.screen.zoom
+        high: Floats = (
+            self._glance(np.zeros(len(self.x)), low, 0)[1].astype(float) / self.screen.zoom
+        )
+        return high
 
     def rough_low(self, high: Floats) -> Floats:
         """About the lowest such potentials on y."""

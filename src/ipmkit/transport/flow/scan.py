@@ -56,7 +56,7 @@ def distances(
     x: Floats, rows: Integers, y: Floats, columns: Integers, metric: int, out: Floats
 ) -> None:
     for pair in range(len(out)):
-        out[pair] = distance(x, np.int64(rows[pair]), y, np.int64(columns[pair]), metric)
+        out[pair] = distance(x, int(np.int64(rows[pair])), y, int(np.int64(columns[pair])), metric)
 
 
 @compiled()

@@ -244,7 +244,7 @@ def pivot(
         _climb(tree, former, apex, push, -moved)
         _rehang(tree, top, entry, anchor, push, lengths[arc])
         steps += seen + _lift(tree, entry, -sign * slack)
-        for node in (np.int64(top), np.int64(former)):
+        for node in (int(np.int64(top)), int(np.int64(former))):
             if _is_leaf_source(tree, node):
                 _unsplice(tree, node)
         if steps > STEPS_PER_CALL:
