@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.verdict.labels import measure_labels
-from ipmkit.tables.verdict.numbers import measure_numbers
+from ipmkit.tables.verdict.measuring.labels import measure_labels
+from ipmkit.tables.verdict.measuring.numbers import measure_numbers
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=(2, 2000))

@@ -6,14 +6,14 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired
-from ipmkit.tables.verdict.batches import explains
-from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.findings import ColumnFinding
-from ipmkit.tables.verdict.labels import measure_labels, share_effect
-from ipmkit.tables.verdict.measured import Measured
-from ipmkit.tables.verdict.numbers import measure_numbers
-from ipmkit.tables.verdict.scores import island_scores, missing_scores, value_scores
+from ipmkit.tables.verdict.measuring.batches import explains
+from ipmkit.tables.verdict.measuring.labels import measure_labels, share_effect
+from ipmkit.tables.verdict.measuring.measured import Measured
+from ipmkit.tables.verdict.measuring.numbers import measure_numbers
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.swapping.design import Design
+from ipmkit.tables.verdict.swapping.scores import island_scores, missing_scores, value_scores
 from ipmkit.tables.verdict.vectors import examine_vectors, measure_vectors
 from ipmkit.tables.verdict.wording import percent
 

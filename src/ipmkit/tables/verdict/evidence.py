@@ -8,12 +8,12 @@ from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Paired
 from ipmkit.tables.verdict.columns import Examined, examine, measure
-from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.joint import Joint
-from ipmkit.tables.verdict.measured import Measured
-from ipmkit.tables.verdict.schemes import Scheme, choose_scheme
-from ipmkit.tables.verdict.scores import adjusted_pvalues
+from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.swapping.design import Design
+from ipmkit.tables.verdict.swapping.schemes import Scheme, choose_scheme
+from ipmkit.tables.verdict.swapping.scores import adjusted_pvalues
 
 TIER_SHARES = (0.8, 0.2)
 """Of the false-alarm rate, for blocks and for single rows. Blocks never get all of it, since

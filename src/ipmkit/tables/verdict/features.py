@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.verdict.columns import Examined
-from ipmkit.tables.verdict.isolation import Points
+from ipmkit.tables.verdict.measuring.isolation import Points
 
 PILOT_ROWS = 4000
 RIDGE = 0.02

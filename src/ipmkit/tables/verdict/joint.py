@@ -8,16 +8,16 @@ import numpy as np
 
 from ipmkit.inference.adaptive.finding import Finding
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.tables.verdict.batches import explains
 from ipmkit.tables.verdict.columns import Examined
-from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.features import Features
 from ipmkit.tables.verdict.findings import JointFinding
-from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
 from ipmkit.tables.verdict.links import Link, changed_link
-from ipmkit.tables.verdict.numbers import thinned
-from ipmkit.tables.verdict.scores import adjusted_pvalues, joint_scores
+from ipmkit.tables.verdict.measuring.batches import explains
+from ipmkit.tables.verdict.measuring.isolation import far_batch, isolation_cells
+from ipmkit.tables.verdict.measuring.numbers import thinned
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.swapping.design import Design
+from ipmkit.tables.verdict.swapping.scores import adjusted_pvalues, joint_scores
 from ipmkit.tables.verdict.wording import listed
 
 NOTHING_MORE = "Nothing found beyond the columns that changed."

@@ -7,7 +7,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.verdict.features import Features
-from ipmkit.tables.verdict.numbers import thinned
+from ipmkit.tables.verdict.measuring.numbers import thinned
 
 WORTH_TELLING = 0.15
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.columns.paired import Column, Paired
-from ipmkit.tables.verdict.cells import Cells
 from ipmkit.tables.verdict.columns import Examined
 from ipmkit.tables.verdict.findings import ChangedRow
+from ipmkit.tables.verdict.measuring.cells import Cells
 
 LISTED_ROWS = 10
 LISTED_COLUMNS = 6

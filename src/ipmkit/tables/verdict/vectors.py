@@ -8,13 +8,13 @@ import numpy as np
 from ipmkit.inference.adaptive.finding import Finding
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.verdict.cells import pooled_cells
-from ipmkit.tables.verdict.design import Design
 from ipmkit.tables.verdict.findings import LinePicture
-from ipmkit.tables.verdict.isolation import far_batch, isolation_cells
-from ipmkit.tables.verdict.measured import Measured
-from ipmkit.tables.verdict.numbers import thinned
-from ipmkit.tables.verdict.scores import joint_scores
+from ipmkit.tables.verdict.measuring.cells import pooled_cells
+from ipmkit.tables.verdict.measuring.isolation import far_batch, isolation_cells
+from ipmkit.tables.verdict.measuring.measured import Measured
+from ipmkit.tables.verdict.measuring.numbers import thinned
+from ipmkit.tables.verdict.swapping.design import Design
+from ipmkit.tables.verdict.swapping.scores import joint_scores
 
 AXES = 3
 PILOT_ROWS = 400

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.tables.verdict.cells import Cells
 from ipmkit.tables.verdict.findings import LabelPicture, LinePicture
+from ipmkit.tables.verdict.measuring.cells import Cells
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.tables.verdict.islands import island_cuts
+from ipmkit.tables.verdict.measuring.islands import island_cuts
 
 MOST_QUANTILES = 32
 SMALLEST_TAIL = 5

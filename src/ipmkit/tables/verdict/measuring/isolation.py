@@ -7,8 +7,8 @@ import numpy as np
 
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Booleans, Floats, Integers
-from ipmkit.tables.verdict.batches import new_ranges, rows_within
-from ipmkit.tables.verdict.cells import Cells, tail_cells
+from ipmkit.tables.verdict.measuring.batches import new_ranges, rows_within
+from ipmkit.tables.verdict.measuring.cells import Cells, tail_cells
 
 Points: TypeAlias = Callable[[Integers], Floats]
 """The coordinates of some pooled rows, made on demand so that all are never held at once."""

@@ -6,14 +6,14 @@ import numpy as np
 
 from ipmkit.runtime.types import Booleans, Integers
 from ipmkit.tables.columns.paired import Column, Paired
-from ipmkit.tables.verdict.blocks import (
+from ipmkit.tables.verdict.measuring.measured import Measured
+from ipmkit.tables.verdict.swapping.blocks import (
     FEWEST_SHARED_BLOCKS,
     MOST_BLOCKS,
     separate_blocks,
     shared_blocks,
 )
-from ipmkit.tables.verdict.measured import Measured
-from ipmkit.tables.verdict.memory import SUSPECT, Timeline, any_dependence
+from ipmkit.tables.verdict.swapping.memory import SUSPECT, Timeline, any_dependence
 from ipmkit.tables.verdict.wording import counted, listed, quoted
 
 ROWS_IN_A_PERIOD = 20

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.tables.verdict.cells import Cells
+from ipmkit.tables.verdict.measuring.cells import Cells
 
 MOST_RUNS = 8192
 FEWEST_RUNS = 12

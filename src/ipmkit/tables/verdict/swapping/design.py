@@ -11,10 +11,10 @@ from ipmkit.inference.swaps.design import Swaps, design_swaps
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Booleans, Floats, Integers
-from ipmkit.tables.verdict.cells import Cells
-from ipmkit.tables.verdict.isolation import Points
-from ipmkit.tables.verdict.schemes import Scheme
-from ipmkit.tables.verdict.scores import island_scores, tail_scores
+from ipmkit.tables.verdict.measuring.cells import Cells
+from ipmkit.tables.verdict.measuring.isolation import Points
+from ipmkit.tables.verdict.swapping.schemes import Scheme
+from ipmkit.tables.verdict.swapping.scores import island_scores, tail_scores
 
 
 @dataclass(frozen=True, eq=False)

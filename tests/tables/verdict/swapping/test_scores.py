@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ipmkit.tables.verdict.cells import label_cells, pooled_cells
-from ipmkit.tables.verdict.scores import adjusted_pvalues
+from ipmkit.tables.verdict.measuring.cells import label_cells, pooled_cells
+from ipmkit.tables.verdict.swapping.scores import adjusted_pvalues
 
 
 def test_adjusted_pvalues_are_those_of_closed_testing():

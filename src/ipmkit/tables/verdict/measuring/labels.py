@@ -4,10 +4,10 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.verdict.batches import is_small, smallest_batch
-from ipmkit.tables.verdict.cells import label_cells
 from ipmkit.tables.verdict.findings import LabelPicture
-from ipmkit.tables.verdict.measured import Measured
+from ipmkit.tables.verdict.measuring.batches import is_small, smallest_batch
+from ipmkit.tables.verdict.measuring.cells import label_cells
+from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.tables.verdict.wording import listed, percent, quoted
 
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.verdict.batches import new_ranges, rows_within
-from ipmkit.tables.verdict.cells import number_cells
 from ipmkit.tables.verdict.findings import LinePicture
-from ipmkit.tables.verdict.line_words import LineWords
-from ipmkit.tables.verdict.measured import Measured
+from ipmkit.tables.verdict.measuring.batches import new_ranges, rows_within
+from ipmkit.tables.verdict.measuring.cells import number_cells
+from ipmkit.tables.verdict.measuring.line_words import LineWords
+from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.transport.line.sorting import merged
 from ipmkit.transport.line.steps import Steps
 

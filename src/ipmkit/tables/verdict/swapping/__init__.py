@@ -1,0 +1,1 @@
+"""Which rows may trade tables, and how unusual each such split is."""
