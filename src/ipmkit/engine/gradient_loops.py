@@ -25,7 +25,7 @@ def _spread_row(values: Floats, mass: float, masses: Floats, across: Floats) -> 
 
 @cache
 def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
-    """A pass that adds one term to both sides' potentials, or else to ``matrix``, and to ``slopes``.
+    """A pass that adds one term to the potentials, or else to ``matrix``, and to ``slopes``.
 
     Either tile is left out by being empty. Both formulas stand in one loop, so the compiler
     works out their exponential once.
