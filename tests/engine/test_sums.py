@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist
 
 import ipmkit
 from ipmkit.distances.bandwidth import resolve_kernel
 from ipmkit.engine import plan, sums, vector_math
-from ipmkit.engine.geometry import squared_distances
+from ipmkit.engine.geometry import pair_distances
 from ipmkit.measures.inputs import as_measures
 from tests.support.dense import KERNELS, gram, squared_mmd
 
@@ -50,8 +50,12 @@ def test_float32_holds_five_digits_with_no_change_and_far_clusters(name, width):
 def test_squared_distances_keep_their_digits(rows):
     rng = np.random.default_rng(2)
     points = rng.normal(1e7 * rng.integers(3, size=(rows, 1)), 1, (rows, 12))
-    expected = cdist(points, points[:-1], "sqeuclidean")
-    np.testing.assert_allclose(squared_distances(points, points[:-1]), expected, rtol=1e-11)
+    weights = rng.random(rows)
+    squared, products = pair_distances(points, weights, 1.0)
+    expected = pdist(points, "sqeuclidean")
+    np.testing.assert_allclose(np.sort(squared), np.sort(expected), rtol=1e-11)
+    paired = np.outer(weights, weights)[np.triu_indices(rows, 1)]
+    assert products @ squared == pytest.approx(paired @ expected, rel=1e-11)
 
 
 def test_a_memory_map_gives_the_same_answer(tmp_path):

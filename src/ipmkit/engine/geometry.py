@@ -1,8 +1,10 @@
-"""Whole matrices of squared distances, for a few rows against landmarks."""
+"""The squared distances among a few rows."""
 
 import numpy as np
 
-from ipmkit.engine.sums import kernel_matrix
+from ipmkit.engine.frame import Frame
+from ipmkit.engine.sweep import Task, count_pairs, sweep
+from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.formula import Array, Formula, Namespace
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.kernels.radial import Radial
@@ -16,10 +18,29 @@ def identity(xp: Namespace, squared: Array) -> Array:
 SQUARED = Formula("squared", identity, lambda xp, _: 1.0, at_zero=0.0, smooth=False)
 
 
-def squared_distances(
-    a: Floats, b: Floats, threads: int | None = None, unit: float = 1.0
-) -> Floats:
-    """|a - b|² / unit² in float64: accurate far from the origin, and exactly 0 for equal rows."""
-    if len(a) == 0 or len(b) == 0:
-        return np.zeros((len(a), len(b)))
-    return kernel_matrix(Kernel.of_terms(Radial(SQUARED, bandwidth=unit)), a, b, threads)
+def pair_distances(
+    points: Floats, weights: Floats | None, unit: float, threads: int | None = None
+) -> tuple[Floats, Floats | None]:
+    """|a - b|² / unit² for each pair of rows, once, and the product of the pair's weights.
+
+    They are accurate far from the origin, and exactly 0 for equal rows.
+    """
+
+    def reduce(task: Task) -> list[list[Floats]]:
+        found = []
+        for columns, mirrored, (tile,) in task.tiles():
+            both = (
+                [tile]
+                if weights is None
+                else [tile, np.outer(weights[task.rows], weights[columns])]
+            )
+            below = None if mirrored else np.tri(len(tile), k=-1, dtype=bool)
+            found.append([each.flatten() if mirrored else each[below] for each in both])
+        return found
+
+    regions, kernel = [(points, None)], Kernel.of_terms(Radial(SQUARED, bandwidth=unit))
+    with np.errstate(all="ignore"):
+        tiles = Tiles([kernel], Frame.around(points), count_pairs(regions))
+    parts = [part for _, found in sweep(tiles, regions, reduce, threads) for part in found]
+    squared, *products = map(np.concatenate, zip(*parts, strict=True))
+    return squared, products[0] if products else None

@@ -6,7 +6,8 @@ import numpy as np
 
 from ipmkit.engine.distinct import distinct_rows, pooled_rows, spaced_picks
 from ipmkit.engine.frame import unit_of
-from ipmkit.engine.geometry import squared_distances
+from ipmkit.engine.geometry import pair_distances
+from ipmkit.engine.selection import reaching
 from ipmkit.runtime.types import Floats, Integers
 
 MEDIAN_ROWS = 1024
@@ -26,15 +27,8 @@ def pooled_median(
     picks, weights = spaced_picks(np.add.reduceat(each, starts), MEDIAN_ROWS)
     points = pooled_rows(samples, order[starts[picks]])[:, columns].astype(float, order="C")
     unit = unit_of([points])
-    below = np.tri(len(points), k=-1, dtype=bool)
-    squared = squared_distances(points, points, threads, unit)[below]
-    if weights.min() == weights.max():
-        squared.partition(len(squared) // 2)
-        high = squared[len(squared) // 2]
-        low = high if len(squared) % 2 else squared[: len(squared) // 2].max()
-    else:
-        ranks = squared.argsort()
-        reach = np.cumsum(np.outer(weights, weights)[below][ranks])
-        halves = reach[-1] * np.array([0.5 - 1e-13, 0.5 + 1e-13])
-        low, high = squared[ranks[np.searchsorted(reach, halves)]]
+    equal = weights.min() == weights.max()
+    squared, products = pair_distances(points, None if equal else weights, unit, threads)
+    total = len(squared) if products is None else products.sum()
+    low, high = reaching(squared, products, total * np.array([0.5 - 1e-13, 0.5 + 1e-13]))
     return float(unit * (np.sqrt(low) + np.sqrt(high)) / 2) or unit
