@@ -6,9 +6,9 @@ import numpy as np
 
 from ipmkit.judges.judge import Judge
 from ipmkit.measures.space import Space
+from ipmkit.runtime.sorting import located
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.line.gap import Profile
-from ipmkit.transport.line.sorting import located
 
 
 @dataclass(frozen=True, eq=False, repr=False)

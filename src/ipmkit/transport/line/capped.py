@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ipmkit.runtime.sorting import ranked
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.capped import BestCap, CappedTransport, PartialPlan
-from ipmkit.transport.line.sorting import ranked
 from ipmkit.transport.line.sweep import matching_scores, plan_totals, sweep
 
 MANY_STEPS = 2**15

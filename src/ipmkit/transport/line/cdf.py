@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ipmkit.runtime.sorting import ascending, ascending_with
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.line.sorting import ascending, ascending_with
 
 WEIGHT_ROUNDING = 4 * 2.0**-52
 """Sums of weights that agree to this share differ only by how they were normalised."""

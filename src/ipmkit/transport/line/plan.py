@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ipmkit.runtime.sorting import ascending_with, located
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.line.cdf import WEIGHT_ROUNDING, wrapped_sums
-from ipmkit.transport.line.sorting import ascending_with, located
 
 
 def monotone_plan(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from ipmkit.runtime.sorting import LONG, located, merged
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.capped import BestCap, PartialPlan
 from ipmkit.transport.line.cdf import BLOCK, Cdf, gaps_after
 from ipmkit.transport.line.gap import LineGap, Profile, Window
-from ipmkit.transport.line.sorting import LONG, merged
 from ipmkit.transport.line.steps import Steps
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class SampleGap(LineGap):
         )
 
     def at(self, points: Floats) -> Floats:
-        counts = (side.points.searchsorted(points, "right") for side in (self.p, self.q))
+        counts = self._map(located, [(self.p.points, points), (self.q.points, points)])
         return gaps_after(self.p, self.q, *counts)
 
     def area(self, low: float, high: float) -> float:

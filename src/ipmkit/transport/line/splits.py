@@ -3,9 +3,9 @@
 import numpy as np
 
 from ipmkit.runtime.compiled import compiled
+from ipmkit.runtime.sorting import ascending, ranked
 from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.transport.line.capped import CappedSteps
-from ipmkit.transport.line.sorting import ascending, ranked
 
 AREA, SQUARED_AREA, PEAK, CELLS = range(4)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ipmkit.runtime.sorting import merged
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column
@@ -14,7 +15,6 @@ from ipmkit.tables.verdict.measuring.batches import new_ranges, rows_within
 from ipmkit.tables.verdict.measuring.cells import number_cells
 from ipmkit.tables.verdict.measuring.line_words import LineWords
 from ipmkit.tables.verdict.measuring.measured import Measured
-from ipmkit.transport.line.sorting import merged
 from ipmkit.transport.line.steps import Steps
 
 PICTURE_POINTS = 4000

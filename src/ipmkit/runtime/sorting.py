@@ -25,7 +25,7 @@ def ascending_with(values: Floats, cargo: NDArray[Any]) -> tuple[Floats, NDArray
     if len(values) < LONG:
         order = values.argsort()
         return values[order].astype(float, copy=False), cargo[order]
-    from ipmkit.transport.line.radix import radix_sort
+    from ipmkit.runtime.radix import radix_sort
 
     result, carried = np.empty(len(values)), np.empty(len(cargo), cargo.dtype)
     # Read-only arrays would be compiled for a second time.
@@ -40,7 +40,7 @@ def merged(x: Floats, y: Floats, *, long: bool) -> tuple[Floats, Integers]:
         pooled = np.concatenate((x, y))
         order = pooled.argsort(kind="stable")
         return pooled[order], (order < len(x)).cumsum()
-    from ipmkit.transport.line.radix import merge
+    from ipmkit.runtime.radix import merge
 
     knots, x_counts = np.empty(len(x) + len(y)), np.empty(len(x) + len(y), np.int64)
     merge(x, y, knots, x_counts)

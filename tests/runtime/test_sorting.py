@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ipmkit.transport.line import sorting as line_sorting
+from ipmkit.runtime import sorting
 
 N = 40_000
 SHAPES = {
@@ -21,9 +21,9 @@ SHAPES = {
 def test_radix_sort_agrees_with_numpy_and_carries_its_cargo(shape):
     values = SHAPES[shape](np.random.default_rng(0))
     values.flags.writeable = False
-    ordered, rows = line_sorting.ascending_with(values, np.arange(N))
+    ordered, rows = sorting.ascending_with(values, np.arange(N))
     np.testing.assert_array_equal(ordered, np.sort(values))
-    np.testing.assert_array_equal(line_sorting.ascending(values), ordered)
+    np.testing.assert_array_equal(sorting.ascending(values), ordered)
     np.testing.assert_array_equal(values[rows], ordered)
     np.testing.assert_array_equal(np.sort(rows), np.arange(N))
 
@@ -32,13 +32,13 @@ def test_compiled_merge_agrees_with_numpy():
     rng = np.random.default_rng(0)
     for n, m in rng.integers(12, size=(300, 2)):
         x, y = (np.sort(rng.integers(6, size=size)).astype(float) for size in (n, m))
-        ours, theirs = (line_sorting.merged(x, y, long=long) for long in (True, False))
+        ours, theirs = (sorting.merged(x, y, long=long) for long in (True, False))
         np.testing.assert_array_equal(ours, theirs)
 
 
 def test_ranks_and_places_agree_with_numpy():
     values = np.random.default_rng(0).normal(size=2 * N).round(5)
-    levels, ranks = line_sorting.ranked(values)
+    levels, ranks = sorting.ranked(values)
     np.testing.assert_array_equal(levels, np.unique(values))
     np.testing.assert_array_equal(levels[ranks], values)
-    np.testing.assert_array_equal(line_sorting.located(levels, values), ranks + 1)
+    np.testing.assert_array_equal(sorting.located(levels, values), ranks + 1)
