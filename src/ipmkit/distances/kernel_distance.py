@@ -27,13 +27,6 @@ class KernelSums(NamedTuple):
     xy: float
 
 
-class _Side(NamedTuple):
-    """What one input adds to the engine's means."""
-
-    base: float
-    unbiasing: float | None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class KernelDistance(Distance):
     """A kernel's distance: ``value`` is the root of ``squared``, the biased estimate."""
@@ -74,20 +67,21 @@ class KernelDistance(Distance):
     def squared_unbiased(self) -> float:
         """The estimate that leaves out each point's pair with itself. It can be negative."""
         total = self.squared
-        for measure, side in zip((self.p, self.q), self._sides, strict=True):
-            if side.unbiasing is None:
+        for measure, unbiasing in zip((self.p, self.q), self._unbiasings, strict=True):
+            if unbiasing is None:
                 raise ValueError(
                     f"the unbiased estimate needs at least 2 points in each sample, "
                     f"and {measure.name} has 1"
                 )
-            total += side.unbiasing
+            total += unbiasing
         return total
 
-    @property
+    @cached_property
     def means(self) -> KernelSums:
         """The kernel's mean over pairs: ``squared`` is xx + yy - 2 xy."""
-        (xx, yy, xy), (x, y) = self.engine_means, self._sides
-        return KernelSums(xx + 2 * x.base, yy + 2 * y.base, xy + (x.base + y.base))
+        xx, yy, xy = self.engine_means
+        x, y = (_mean_base(self.kernel, each) for each in (self.p, self.q))
+        return KernelSums(xx + 2 * x, yy + 2 * y, xy + (x + y))
 
     @property
     def sums(self) -> KernelSums:
@@ -108,16 +102,15 @@ class KernelDistance(Distance):
         return interval(self.squared_unbiased, self.kernel, self.witness, samples, confidence)
 
     @cached_property
-    def _sides(self) -> tuple[_Side, _Side]:
+    def _unbiasings(self) -> tuple[float | None, float | None]:
         xx, yy, _ = self.engine_means
-        return _side(self.kernel, self.p, xx), _side(self.kernel, self.q, yy)
+        return _unbiasing(self.kernel, self.p, xx), _unbiasing(self.kernel, self.q, yy)
 
     def _figures(self) -> dict[str, Any]:
-        available = all(side.unbiasing is not None for side in self._sides)
         figures: dict[str, Any] = {
             "value": self.value,
             "squared": self.squared,
-            "squared_unbiased": self.squared_unbiased if available else None,
+            "squared_unbiased": self.squared_unbiased if None not in self._unbiasings else None,
         }
         if self.name == "mmd":
             figures["kernel"] = self.kernel.name
@@ -131,24 +124,30 @@ def _trace(kernel: Kernel, measure: Measure) -> float:
     return float(np.sum((len(measure) * measure.masses) ** 2 * own))
 
 
-def _side(kernel: Kernel, measure: Measure, within: float) -> _Side:
+def _mean_base(kernel: Kernel, measure: Measure) -> float:
+    atoms = tabulated(measure)
+    if not isinstance(atoms, Sample):
+        return kernel.offset / 2
+    return float(np.sum(atoms.masses * kernel.base(atoms.points)))
+
+
+def _unbiasing(kernel: Kernel, measure: Measure, within: float) -> float | None:
+    """What leaving out each point's pair with itself adds; None for a single point."""
     if not isinstance(measure, Sample):
-        atoms = tabulated(measure)
-        base = _side(kernel, atoms, within).base if isinstance(atoms, Sample) else kernel.offset / 2
-        return _Side(base, 0.0)
-    masses, bases = measure.masses, kernel.base(measure.points)
-    base = float(np.sum(masses * bases))
+        return 0.0
     if len(measure) == 1:
-        return _Side(base, None)
+        return None
+    masses = measure.masses
     own = masses**2
     on_diagonal = np.sum(own * kernel.diagonal(measure.points))
     if measure.weights is None:
         others = 1 - 1 / len(measure)
     else:
         others = mass_of_distinct_pairs(masses)
+        bases = kernel.base(measure.points)
         bases -= bases[masses.argmax()]
         on_diagonal += 2 * np.sum(own * (bases - np.sum(masses * bases)))
-    return _Side(base, float((within * own.sum() - on_diagonal) / others))
+    return float((within * own.sum() - on_diagonal) / others)
 
 
 def kernel_distances(

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from ipmkit.engine.frame import unit_of
+from ipmkit.engine.metrics import SINGLE_RANGE, fixed
+from ipmkit.engine.tiles import loops_for
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.measures.probes import probe_rows
 from ipmkit.runtime.cuts import cuts, cuts_by_cells
@@ -14,6 +16,7 @@ from ipmkit.runtime.types import Floats
 
 PANEL_COLUMNS = 1024
 SMALL_CELLS = 2**16
+COMPILE_FROM_CELLS = 2**19
 
 Panel = tuple[int, slice]
 """A side, and some of its columns."""
@@ -25,20 +28,27 @@ class _Side:
     def __init__(self, term: Polynomial, points: Floats, threads: int | None) -> None:
         self.points, self.unit = points, unit_of([probe_rows(points)])
         single = points.dtype == np.float32 and points.size >= SMALL_CELLS
-        self.centre = term.anchor.astype(np.float32 if single else np.float64)
+        self._precisions = (np.float32, np.float64) if single else (np.float64,)
+        self._centre_rows = loops_for(points.size >= COMPILE_FROM_CELLS).centre_rows
+        self.centre, self._scales = term.anchor, np.full(points.shape[1], 1 / self.unit)
         self.factor = term.weight * term.scale * self.unit * self.unit
-        parts = cuts_by_cells(points.shape, 4 * SMALL_CELLS)
-        totals = in_order(lambda part: _column_sums(points[part] - self.centre), parts, threads)
-        self.centre += sum(totals) / len(points)
+        parts = cuts_by_cells(points.shape, 2 * SMALL_CELLS)
+        totals = in_order(self._column_sums, parts, threads)
+        self.centre = self.centre + sum(totals) / len(points) * self.unit
 
-    def rows(self, part: slice, columns: slice = slice(None)) -> Floats:
-        rows: Floats = self.points[part, columns] - self.centre[columns]
-        rows *= 1 / self.unit
-        return rows
+    def rows(self, part: slice, columns: slice = slice(None)) -> tuple[Floats, Floats]:
+        """The rows and their squared norms, in single precision where products cannot overflow."""
+        points = fixed(self.points[part, columns])
+        for dtype in self._precisions:
+            rows, norms = np.empty(points.shape, dtype), np.empty(len(points))
+            self._centre_rows(points, self.centre[columns], self._scales[columns], rows, norms)
+            if norms.max() < SINGLE_RANGE**2:
+                break
+        return rows, norms
 
-
-def _column_sums(rows: Floats) -> Floats:
-    return (np.ones(len(rows), rows.dtype) @ rows).astype(float)
+    def _column_sums(self, part: slice) -> Floats:
+        rows, _ = self.rows(part)
+        return (np.ones(len(rows), rows.dtype) @ rows).astype(float)
 
 
 def linear_moments(
@@ -89,10 +99,7 @@ def _multiply(
     part: slice,
 ) -> list[Floats]:
     """The batch's products over some rows. Also adds the ``fresh`` panels to the rows' norms."""
-    rows = [sides[side].rows(part, columns) for side, columns in used]
-    if not all(max(each.max(), -each.min()) < 1e15 for each in rows if each.dtype == np.float32):
-        rows = [each.astype(float) for each in rows]
+    rows, norms = zip(*(sides[side].rows(part, columns) for side, columns in used), strict=True)
     for panel in fresh:
-        each = rows[used.index(panel)]
-        diagonals[panel[0], part] += np.einsum("ij,ij->i", each, each)
+        diagonals[panel[0], part] += norms[used.index(panel)]
     return [rows[used.index(left)].T @ rows[used.index(right)] for left, right in batch]

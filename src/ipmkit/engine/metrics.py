@@ -13,6 +13,8 @@ from ipmkit.runtime.types import Floats
 DOUBT = {np.float64: 2.0**-10, np.float32: 2.0**-5}
 """A squared distance below this share of the two norms has lost too many digits."""
 SINGLE_RANGE = 1e12
+MIRROR_FROM_COLUMNS = 48
+"""NumPy mirrors half of a matrix times its own transpose, which costs more than narrow rows save."""
 
 
 class Rows(NamedTuple):
@@ -47,7 +49,7 @@ class Distances:
         self.floor = self.dtype(min(1.0, typical) if smooth else 0.0)
 
     def prepare(self, points: Floats) -> Rows:
-        points = _fixed(points, self.dtype)
+        points = fixed(points, self.dtype)
         norms = np.empty(len(points), self.dtype)
         if self._narrow:
             return Rows(points, points.T.copy(), norms)
@@ -61,8 +63,11 @@ class Distances:
                 a.points[rows], b.factors, columns.start, self._scales, out
             )
             return
-        self.multiply(a.factors[rows], b.factors[columns].T, out=out)
-        diagonal = out.ravel()[:: len(out) + 1] if a is b and rows == columns else np.empty(0)
+        left, itself = a.factors[rows], a is b and rows == columns
+        if itself and left.shape[1] < MIRROR_FROM_COLUMNS:
+            left = left.copy()
+        self.multiply(left, b.factors[columns].T, out=out)
+        diagonal = out.ravel()[:: len(out) + 1] if itself else np.empty(0)
         diagonal[:] = 0  # as if unrelated, which spares each row a repair
         self._loops.products_to_distances(
             *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
@@ -83,7 +88,7 @@ class Products:
     def prepare(self, points: Floats) -> Rows:
         for dtype in (np.float32, np.float64) if self._single else (np.float64,):
             centred, norms = np.empty(points.shape, dtype), np.empty(len(points))
-            self._loops.centre_rows(_fixed(points), self._term.anchor, self._scales, centred, norms)
+            self._loops.centre_rows(fixed(points), self._term.anchor, self._scales, centred, norms)
             if norms.max() < SINGLE_RANGE**2:
                 break
         return Rows(points, centred, self._term.lean(points))
@@ -95,7 +100,7 @@ class Products:
         )
 
 
-def _fixed(points: Floats, dtype: Any = None) -> Floats:
+def fixed(points: Floats, dtype: Any = None) -> Floats:
     """In one layout and read-only, since Numba compiles anew for each."""
     points = np.ascontiguousarray(points, dtype).view()
     points.flags.writeable = False

@@ -3,6 +3,7 @@
 import importlib
 import threading
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ WIDEST_STRETCH = 1e8
 """Bandwidths further apart than this cannot share a tile without overflow in float32."""
 
 
+def loops_for(large: bool) -> ModuleType:
+    """Numba is loaded only for a job large enough to repay it."""
+    return importlib.import_module("ipmkit.engine.compiled_loops") if large else plain_loops
+
+
 class Tiles:
     """Evaluates several kernels on a tile, working out each kind of distance only once.
 
@@ -28,11 +34,7 @@ class Tiles:
 
     def __init__(self, kernels: Sequence[Kernel], frame: Frame, pairs: int) -> None:
         compile_loops = max(pairs, frame.pairs) >= COMPILE_FROM_PAIRS
-        self.loops = (
-            importlib.import_module("ipmkit.engine.compiled_loops")
-            if compile_loops
-            else plain_loops
-        )
+        self.loops = loops_for(compile_loops)
         self.kernels = kernels
         terms = [term for kernel in kernels for term in kernel.terms]
         self.plan = Plan(len(frame.centre), len(terms))

@@ -63,8 +63,13 @@ class Polynomial:
     def diagonal(self, points: Floats | Stream) -> Floats:
         if isinstance(points, Stream):
             return per_row(self.diagonal, points)
-        norms = [np.einsum("ij,ij->i", rows, rows) for rows in self._centred(points)]
-        products, lean = self.scale * np.concatenate(norms), self.lean(points)
+        direction = self.scale * self.pivot
+        parts = [
+            (np.einsum("ij,ij->i", rows, rows), np.einsum("ij,j->i", rows, direction))
+            for rows in self._centred(points)
+        ]
+        norms, lean = np.concatenate(parts, axis=1)
+        products = self.scale * norms
         values: Floats = around_anchor(products, lean, lean, self.coefficients)
         return values
 
