@@ -16,7 +16,7 @@ from ipmkit.inference.result import TestResult
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.arguments import positive_integer
-from ipmkit.runtime.cuts import cuts
+from ipmkit.runtime.cuts import cuts, cuts_by_cells
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Distribution, Floats, Integers
@@ -28,6 +28,7 @@ BINS_FROM_PAIRS = 20 * BINS
 ROWS_PER_PASS = 128
 """Of each bin."""
 ORDERS_PER_TASK = 64
+CELLS_IN_CACHE = 2**16
 
 
 @on_device
@@ -89,12 +90,12 @@ def independence_test(
     count = math.factorial(n) if exact else n_resamples + 1
     if units == n:
         a, b = sides[0].centred(first.points), sides[1].centred(second.points)
-        cross, size = partial(_paired_rows, a, b), float(np.sum(a**2) * np.sum(b**2))
+        squares, size = partial(_paired_rows, a, b), float(np.sum(a**2) * np.sum(b**2))
     else:
         table, size = _bin_table(sides, first, second, generator.permutation(n), threads)
-        cross = partial(_paired_bins, *table)
+        squares = partial(_paired_bins, *table)
     parts = in_order(
-        lambda batch: [np.sum(np.square(cross(order))) for order in batch],
+        squares,
         _batches(orders),
         threads,
         label="Permuting",
@@ -121,13 +122,17 @@ def _batches(orders: Iterable[Any]) -> Iterator[Integers]:
         yield np.array(batch)
 
 
-def _paired_rows(first: Floats, second: Floats, order: Integers) -> Floats:
-    return first.T @ second[order]
+def _paired_rows(first: Floats, second: Floats, orders: Integers) -> Floats:
+    """The squared norm of the features' cross product, for each order of the second's rows."""
+    parts = cuts_by_cells((len(orders), second.size), CELLS_IN_CACHE)
+    across = first.T.copy()
+    crosses = (across @ second.take(orders[part], axis=0) for part in parts)
+    return np.concatenate([np.einsum("bij,bij->b", each, each) for each in crosses])
 
 
-def _paired_bins(table: Floats, fixed: Floats, order: Integers) -> Floats:
-    total: Floats = table[np.arange(BINS), order].sum(axis=0) + fixed
-    return total
+def _paired_bins(table: Floats, fixed: Floats, orders: Integers) -> Floats:
+    crosses = (table[np.arange(BINS), order].sum(axis=0) + fixed for order in orders)
+    return np.array([np.vdot(each, each) for each in crosses])
 
 
 def _bin_table(

@@ -103,14 +103,14 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
 def _scores(judge: AnyJudge, name: str, space: Space, points: Floats) -> Floats:
     if isinstance(judge, Judge) and judge.space is space:
         return judge.score(points)
-    values = space.decode(points).astype(float)
+    values = space.decode(points).astype(float, copy=False)
     values = values[:, 0] if space.dimension == 1 else values
 
     def singly() -> Iterable[Any]:
         # Whole numbers go as integers, so that a judge may use them as indices.
         if values.ndim == 1:
             return (int(value) if value.is_integer() else value for value in values.tolist())
-        return values
+        return values.copy()
 
     return evaluate(judge, values.copy(), singly, name)
 

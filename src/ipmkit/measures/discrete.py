@@ -69,16 +69,17 @@ def _normalised(given: Any) -> Floats:
         raise ValueError(f"weights has shape {weights.shape}; give one weight for each point")
     if len(weights) == 0:
         raise ValueError("weights is empty; a distribution needs at least one point")
-    faults = {"NaN": np.isnan(weights), "infinite": np.isinf(weights), "negative": weights < 0}
-    for fault, where in faults.items():
-        if where.any():
-            raise ValueError(
-                f"weights has {where.sum()} {fault} of {len(weights)} entries "
-                f"(first: entry {where.argmax()}); weights must be finite and not negative"
-            )
-    if not weights.any():
+    largest = weights.max()
+    if not (weights.min() >= 0 and largest < np.inf):
+        faults = {"NaN": np.isnan(weights), "infinite": np.isinf(weights), "negative": weights < 0}
+        fault, where = next(each for each in faults.items() if each[1].any())
+        raise ValueError(
+            f"weights has {where.sum()} {fault} of {len(weights)} entries "
+            f"(first: entry {where.argmax()}); weights must be finite and not negative"
+        )
+    if largest == 0:
         raise ValueError("weights are all zero; at least one must be positive")
-    if weights.max() > 1e280:  # the sum could overflow
+    if largest > 1e280:  # the sum could overflow
         weights *= 2.0**-128
     weights /= weights.sum()
     weights.flags.writeable = False

@@ -10,7 +10,12 @@ from ipmkit.measures.numbers import numeric_array
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.cuts import cuts as runs
+from ipmkit.runtime.sorting import ascending, ascending_with
 from ipmkit.runtime.types import Floats, Integers
+
+FEW_CUTS = 100
+"""Up to here, comparing many points with every cut beats a search's mispredicted branches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,14 @@ class Bins:
         cuts = self.cuts.copy()
         if self.closed:
             cuts[-1] = np.nextafter(cuts[-1], np.inf)
-        return cuts.searchsorted(coordinates, "right")
+        if len(cuts) > min(FEW_CUTS, len(coordinates) // 100):
+            return cuts.searchsorted(coordinates, "right")
+        indices = np.zeros(len(coordinates), np.int8)
+        for run in runs(len(coordinates), 2**16):
+            points, passed = coordinates[run].astype(float), indices[run]
+            for cut in cuts:
+                passed += (points >= cut).view(np.int8)
+        return indices.astype(np.int64)
 
     def intervals(self, indices: Integers) -> list[tuple[float, float]]:
         edges = np.concatenate(([-np.inf], self.space.decode(self.cuts), [np.inf]))
@@ -56,12 +68,12 @@ def quantile_bins(count: int, p: Sample, q: Sample) -> Bins:
     """Bins with equal shares of the pooled rows, or of (P + Q) / 2 where there are weights."""
     pooled = np.concatenate((p.points[:, 0], q.points[:, 0])).astype(float, copy=False)
     if p.weights is None and q.weights is None:
-        pooled.sort()
+        pooled = ascending(pooled)
         count = min(count, len(pooled))
         rows = -(np.arange(count) * (1 - len(pooled)) // count)
     else:
-        order = pooled.argsort()
-        pooled, shares = pooled[order], np.concatenate((p.masses, q.masses))[order].cumsum() / 2
+        pooled, masses = ascending_with(pooled, np.concatenate((p.masses, q.masses)))
+        shares = masses.cumsum() / 2
         # The margin lets a share that is reached exactly count as reached, whatever the rounding.
         begun = np.diff(np.ceil(shares * (count * (1 - 1e-12))), prepend=0)
         rows = np.arange(len(pooled)).repeat(np.minimum(begun, 2).astype(int))
