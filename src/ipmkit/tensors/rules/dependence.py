@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ipmkit.engine.linear_sums import linear_term
-from ipmkit.engine.paired_gradients import paired_forces
+from ipmkit.engine.slopes.paired import paired_forces
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.pool import in_full_precision

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.gradients import Field, Fields, radial_fields
+from ipmkit.engine.slopes.fields import Field, Fields, radial_fields
 from ipmkit.engine.tiles import sharing_a_metric
 from ipmkit.kernels import distance
 from ipmkit.kernels.kernel import Kernel, Term

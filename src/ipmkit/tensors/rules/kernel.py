@@ -10,7 +10,7 @@ import torch
 
 from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.gradients import Fields
+from ipmkit.engine.slopes.fields import Fields
 from ipmkit.engine.sums import pair_sums
 from ipmkit.kernels.kernel import Kernel, Term
 from ipmkit.kernels.polynomial import Polynomial

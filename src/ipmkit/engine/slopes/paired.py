@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.gradient_loops import blend_slopes
-from ipmkit.engine.slope_tiles import Block, Run, SlopePlan, SlopeTiles
+from ipmkit.engine.slopes.loops import blend_slopes
+from ipmkit.engine.slopes.tiles import Block, Run, SlopePlan, SlopeTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.runtime.types import Floats
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.slope_tiles import Block, Run, SlopeTiles
+from ipmkit.engine.slopes.tiles import Block, Run, SlopeTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.threads import single_threaded_blas

@@ -8,9 +8,9 @@ import numpy as np
 
 from ipmkit.engine import compiled_loops
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.gradient_loops import term_loop, weigh_slopes
 from ipmkit.engine.metrics import Distances, Rows
 from ipmkit.engine.plan import Plan
+from ipmkit.engine.slopes.loops import term_loop, weigh_slopes
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 

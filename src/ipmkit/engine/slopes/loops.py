@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.engine import single_math, vector_math
+from ipmkit.engine import vector_math
 from ipmkit.engine.compiled_loops import REORDER, inline
+from ipmkit.engine.slopes import single_math
 from ipmkit.kernels.formula import Formula
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats

@@ -1,0 +1,1 @@
+"""Kernel sums together with their gradients, on the CPU."""
