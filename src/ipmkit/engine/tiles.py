@@ -124,5 +124,5 @@ def sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
                 break
         else:
             groups.append([term])
-    alone: list[list[Term]] = [[term] for term in terms if not isinstance(term, Radial)]
-    return [*([*group] for group in groups), *alone]
+    shared: list[list[Term]] = [[*group] for group in groups]
+    return shared + [[term] for term in terms if not isinstance(term, Radial)]

@@ -12,7 +12,7 @@ from ipmkit.runtime.types import Floats
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Points are held as floats measured from ``origin``, which is zero unless integers are huge."""
+    """Points are floats measured from ``origin``, which is zero unless integers are huge."""
 
     dimension: int
     columns: tuple[Any, ...] | None = None

@@ -36,9 +36,9 @@ class Metric(IntEnum):
                 f"{name} is all zero in {len(rows)} of {len(points)} rows (first: row {rows[0]}), "
                 "and a zero vector has no direction; drop those rows"
             )
-        points = points / largest
-        points /= np.linalg.norm(points, axis=1, keepdims=True)
-        return points
+        units: Floats = points / largest
+        units /= np.linalg.norm(units, axis=1, keepdims=True)
+        return units
 
     def diameter(self, sides: Floats) -> float:
         """No less than any distance within a box with these sides."""
