@@ -150,3 +150,12 @@ def test_result_is_frozen_readable_and_survives_storage():
 def test_bad_bandwidths_are_named(bandwidth):
     with pytest.raises(ValueError, match="bandwidth"):
         ipmkit.mmd([[0, 1]], [[1, 2]], bandwidth=bandwidth)
+
+
+@pytest.mark.parametrize("far", [1e12, 1e20, 3e38])
+@pytest.mark.parametrize("width", [3, 20])
+def test_energy_takes_a_float32_sentinel(width, far):
+    x, y = np.random.default_rng(0).normal(size=(2, 300, width)).astype(np.float32)
+    x[7] = far
+    xx, yy, xy = (cdist(*pair).mean() for pair in ((x, x), (y, y), (x, y)))
+    assert ipmkit.energy(x, y).squared == pytest.approx(2 * xy - xx - yy, rel=1e-5)

@@ -38,4 +38,5 @@ def unit_of(samples: Sequence[Any]) -> float:
     ordinary = np.sort(offsets[offsets > 0])
     spread = ordinary[len(ordinary) // 2] if len(ordinary) else 0.0
     largest = max(max(-float(each.min()), float(each.max())) for each in samples)
-    return float(2.0 ** np.clip(np.frexp(max(spread or largest, largest * 1e-140))[1], -990, 990))
+    least = largest * (1e-15 if samples[0].dtype == np.float32 else 1e-140)
+    return float(2.0 ** np.clip(np.frexp(max(spread or largest, least))[1], -990, 990))
