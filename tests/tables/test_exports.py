@@ -21,9 +21,7 @@ def test_times_and_durations_are_hours():
     assert column.values[:4].tolist() == [0.5, 13.25, 106, 49.5]
 
 
-@pytest.mark.parametrize(
-    "words", [["err", "tbd", "x", "lost", "n.d."], ["<1", "<2", "<3", ">9"] * 9]
-)
+@pytest.mark.parametrize("words", [["err", "tbd", "x", "lost"], ["<1", "<2", "<3", ">9"] * 9])
 def test_several_stand_ins_do_not_turn_numbers_into_identifiers(words):
     [column] = paired({"x": [*map(str, AMOUNTS), *words, *words]}).columns
     assert (column.kind, column.missing.sum()) == ("number", 4 * len(words))
@@ -55,3 +53,8 @@ def test_customers_of_whom_some_return_are_swapped_as_groups():
     customers = np.repeat(np.arange(40), 10)
     tables = [{"customer_id": each, "spend": habits[each]} for each in (customers, customers + 30)]
     assert ipmkit.compare(*tables).swapped == "groups"
+
+
+def test_a_list_of_records_is_a_table():
+    [column] = paired([{"x": 1.5}, {}, {"x": 4}]).columns
+    assert list(map(column.text, column.values[:3])) == ["1.5", "", "4"]

@@ -1,5 +1,6 @@
 """The ``ipmkit`` command. Each subcommand imports what it needs when it runs."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -102,6 +103,8 @@ def _explanation(error: BaseException) -> str:
 
 def main() -> None:
     """Run the command line and exit."""
+    # A stream that the caller closed, as with 2>&-, is None.
+    sys.stdout, sys.stderr = (each or io.StringIO() for each in (sys.stdout, sys.stderr))
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     code = run(sys.argv[1:])

@@ -6,6 +6,7 @@ from ipmkit.distances.bandwidth import resolve_kernel
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.inputs import as_samples
 from ipmkit.measures.sample import Sample
+from ipmkit.runtime.arguments import truth
 from ipmkit.runtime.types import Distribution
 
 
@@ -16,7 +17,7 @@ def as_pairs(x: Distribution, y: Distribution, unbiased: bool = False) -> tuple[
         raise ValueError(
             f"x has {len(first)} rows but y has {len(second)}; paired samples need equal length"
         )
-    if unbiased and len(first) < 4:
+    if truth(unbiased, "unbiased") and len(first) < 4:
         raise ValueError(
             f"the unbiased estimate needs at least 4 pairs, and there are {len(first)}"
         )

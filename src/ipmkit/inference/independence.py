@@ -15,7 +15,7 @@ from ipmkit.inference.pvalues import resampled_pvalue
 from ipmkit.inference.result import TestResult
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
-from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.arguments import resample_count
 from ipmkit.runtime.cuts import cuts, cuts_by_cells
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
@@ -71,7 +71,7 @@ def independence_test(
     0.001
     """
     first, second = as_pairs(x, y)
-    n, n_resamples = len(first), positive_integer(n_resamples, "n_resamples")
+    n, n_resamples = len(first), resample_count(n_resamples)
     if n < 2:
         raise ValueError("x and y have 1 pair; a test needs at least 2")
     generator, seed = seeded(rng)

@@ -16,7 +16,7 @@ from ipmkit.inference.two_sample import two_sample_test
 from ipmkit.measures.inputs import as_measures, refuse_weights
 from ipmkit.measures.law import Law
 from ipmkit.measures.sample import Sample
-from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.arguments import resample_count
 from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
@@ -73,7 +73,7 @@ def one_sample_test(
             "x must be a sample and distribution a SciPy distribution such as stats.norm(0, 1); "
             "for two samples, use two_sample_test"
         )
-    n, n_resamples = len(sample), positive_integer(n_resamples, "n_resamples")
+    n, n_resamples = len(sample), resample_count(n_resamples)
     generator, seed = seeded(rng)
 
     def draw(count: int, source: np.random.Generator) -> Sample:

@@ -11,12 +11,12 @@ from ipmkit.inference.adaptive.search import search
 from ipmkit.inference.pvalues import resampled_pvalue, with_ties
 from ipmkit.inference.result import TestResult
 from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
-from ipmkit.inference.swaps.design import check_resamples, design_swaps
+from ipmkit.inference.swaps.design import design_swaps
 from ipmkit.measures.inputs import as_samples, refuse_weights
 from ipmkit.measures.law import is_law
 from ipmkit.measures.lazy import is_lazy
 from ipmkit.measures.sample import Sample
-from ipmkit.runtime.arguments import one_of
+from ipmkit.runtime.arguments import one_of, resample_count
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import thread_count
 from ipmkit.runtime.types import Distribution
@@ -90,7 +90,7 @@ def two_sample_test(
     True
     """
     statistic, options = _recognised(*unbound(statistic, options))
-    check_resamples(n_resamples)
+    resample_count(n_resamples)
     thread_count(threads)
     for data, side in ((x, "x"), (y, "y")):
         refuse_weights(data, side)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+MAX_RESAMPLES = 1_000_000
+
 
 def real_number(value: object, name: str) -> float:
     """Any number but NaN."""
@@ -42,6 +44,19 @@ def positive_integer(value: object, name: str) -> int:
     if int(value) < 1:
         raise ValueError(f"{name} must be at least 1, not {value}")
     return int(value)
+
+
+def resample_count(value: object) -> int:
+    count = positive_integer(value, "n_resamples")
+    if count > MAX_RESAMPLES:
+        raise ValueError(f"n_resamples must be at most {MAX_RESAMPLES:,}, not {count:,}")
+    return count
+
+
+def truth(value: object, name: str) -> bool:
+    if type(value).__name__ not in ("bool", "bool_"):  # NumPy's too
+        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+    return bool(value)
 
 
 def probability(value: object, name: str) -> float:

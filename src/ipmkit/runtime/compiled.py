@@ -1,11 +1,29 @@
 """Numba compilation. Import the modules that use it only when their work is needed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A full disk or a damaged file costs a compilation, and never fails the call."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
@@ -16,10 +34,8 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        try:
-            dispatcher.enable_caching()
-        except RuntimeError:  # neither the package nor the home folder can be written
-            pass
+        with suppress(RuntimeError):  # neither the package nor the home folder can be written
+            dispatcher._cache = _ForgivingCache(function)  # what enable_caching() sets
         return cast(Function, dispatcher)
 
     return decorate

@@ -11,14 +11,13 @@ from ipmkit.inference.swaps.deal import Deal
 from ipmkit.inference.swaps.dependence import Clusters, dependent_clusters
 from ipmkit.inference.swaps.splits import count_splits, draw_splits, list_splits
 from ipmkit.inference.swaps.units import Units, deal_rows, merge_clusters, row_units, side_counts
-from ipmkit.runtime.arguments import positive_integer
+from ipmkit.runtime.arguments import resample_count, truth
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 MAX_UNITS = 512
 LISTED_ROWS = 2**20
 LISTED_SPLITS = 10_000
-MAX_RESAMPLES = 1_000_000
 CELLS_PER_BATCH = 2**20
 
 
@@ -121,9 +120,8 @@ def design_swaps(
            [1, 0, 0, 1],
            [0, 0, 1, 1]])
     """
-    check_resamples(n_resamples)
-    if not isinstance(paired, bool | np.bool_):
-        raise TypeError(f"paired must be True or False, not {paired!r:.60}")
+    resample_count(n_resamples)
+    truth(paired, "paired")
     max_units = min(max_units, 2**28 // n_resamples)  # bounds the memory of the splits
     independent = groups is None and strata is None and block is None and not paired
     if independent:
@@ -154,8 +152,3 @@ def split_units(units: Units, n_resamples: int | None, rng: np.random.Generator)
     smallest = max((2 if mirrored else 1) / count_splits(counts), 1 / on_x.shape[1])
     chance = counts[units.pool, 1] / counts.sum(axis=1)[units.pool]
     return Splits(units.sizes, units.pool, on_x, chance, n_resamples is None, smallest)
-
-
-def check_resamples(n_resamples: int) -> None:
-    if positive_integer(n_resamples, "n_resamples") > MAX_RESAMPLES:
-        raise ValueError(f"n_resamples must be at most {MAX_RESAMPLES:,}, not {n_resamples:,}")

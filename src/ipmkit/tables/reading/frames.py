@@ -1,6 +1,7 @@
 """Data frames of any library, and arrays."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -65,7 +66,8 @@ def array_cells(values: NDArray[Any]) -> Cells:
         return _with_gaps(array_cells(values[~missing]), missing)
     if all(issubclass(each, Real | Decimal) for each in types) and not {bool} < types:
         numbers = np.array(cells)
-        return Typed.of(numbers.astype(float) if numbers.dtype == object else numbers)
+        with suppress(OverflowError):  # past a float's range they count as text
+            return Typed.of(numbers.astype(float) if numbers.dtype == object else numbers)
     if all(issubclass(each, list | tuple | np.ndarray) for each in types):
         if len(set(map(len, cells))) > 1:
             return Opaque("lists of different lengths")
@@ -76,14 +78,20 @@ def array_cells(values: NDArray[Any]) -> Cells:
 
 
 def read_array(data: Any, name: str) -> Table:
-    """Columns are the fields of a structured array or the items of a dictionary, else numbered."""
+    """Columns are the fields of a structured array or the keys of dictionaries, else numbered."""
     refuse_lazy(data, name)
+    if isinstance(data, list) and data and all(isinstance(row, dict) for row in data):
+        keys = dict.fromkeys(key for row in data for key in row)
+        data = {key: [row.get(key) for row in data] for key in keys}
     if isinstance(data, dict):
         arrays = {key: _column_array(column) for key, column in data.items()}
         if len({array.shape[:1] for array in arrays.values()} - {()}) != 1:
             raise ValueError(f"{name} must have columns of one length")
     else:
-        values = np.asanyarray(data)
+        try:
+            values = np.asanyarray(data)
+        except ValueError:
+            raise ValueError(f"{name} must have rows of one length") from None
         if values.ndim not in (1, 2):
             found = f"an array of shape {values.shape}" if values.ndim else type(data).__name__
             raise TypeError(
