@@ -37,6 +37,17 @@ def test_frames_match_by_name_and_so_do_the_witness_points():
     np.testing.assert_allclose(ipmkit.mmd(x, y).witness(y), ipmkit.mmd(X, Y).witness(Y))
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_floats_is_checked_and_copied(library):
+    values = X.copy()
+    frame = pd.DataFrame(values, copy=False) if library is pd else pl.DataFrame(values)
+    result = ipmkit.mmd(frame, Y)
+    values[:] = 0
+    np.testing.assert_allclose(result.witness(Y), ipmkit.mmd(X, Y).witness(Y))
+    with pytest.raises(ValueError, match="NaN in 1 of 2 rows"):
+        ipmkit.mmd(library.DataFrame({"a": [0.5, None], "b": [1.5, 2.5]}), [[0, 1]])
+
+
 def test_huge_integers_keep_their_differences_beside_float_columns():
     def frame(ticks, start):
         return pd.DataFrame({"when": np.array(ticks) + start, "size": np.arange(3) / 2})

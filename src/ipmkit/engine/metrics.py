@@ -14,7 +14,7 @@ DOUBT = {np.float64: 2.0**-10, np.float32: 2.0**-5}
 """A squared distance below this share of the two norms has lost too many digits."""
 SINGLE_RANGE = 1e12
 MIRROR_FROM_COLUMNS = 48
-"""NumPy mirrors half of a matrix times its own transpose, which costs more than narrow rows save."""
+"""NumPy mirrors half of A @ A.T, which on narrow rows costs more than working it out."""
 
 
 class Rows(NamedTuple):

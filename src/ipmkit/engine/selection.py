@@ -25,9 +25,8 @@ def reaching(values: Floats, weights: Floats | None, targets: Floats) -> Floats:
     places = reach[1:].searchsorted(targets)
     found = np.where(places <= 1, low, high)
     for place in {0, 2, 4}.intersection(places.tolist()):
-        rows = np.flatnonzero(
-            runs[0] if place == 0 else ~runs[3] if place == 4 else runs[2] > runs[1]
-        )
+        chosen = runs[0] if place == 0 else ~runs[3] if place == 4 else runs[2] & ~runs[1]
+        rows = np.flatnonzero(chosen)
         if len(rows):  # rounding can put a target past the last value
             rest = targets[places == place] - reach[place]
             kept = None if weights is None else weights[rows]

@@ -13,6 +13,7 @@ from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.types import Floats, Integers
 
 LARGEST_EXACT_INTEGER = 2**53
+FLOAT_FRAMES = {"float32"}, {"float64"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,9 +145,14 @@ def eager_frame(data: Any, name: str) -> Any:
 
 
 def _read_frame(data: Any, name: str) -> Numbers:
+    frame = eager_frame(data, name)
+    if {str(each).lower() for each in set(getattr(data, "dtypes", ()))} in FLOAT_FRAMES:
+        values = np.asarray(data)  # taking thousands of columns one by one is slow
+        if values.dtype.kind == "f":
+            return Numbers(name, values, tuple(frame.columns))
     columns = {
         column.name: numeric_array(column.to_numpy(), f"column {column.name!r} of {name}")
-        for column in eager_frame(data, name).iter_columns()
+        for column in frame.iter_columns()
     }
     if not columns:
         raise ValueError(f"{name} is empty: it has no columns")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import zip_longest
 from typing import cast
 
@@ -22,6 +23,7 @@ from ipmkit.tables.reading.database import (
 from ipmkit.tables.reading.decoding import BLOCK, LONGEST_LINE, Decoded, too_large
 from ipmkit.tables.reading.dialect import Dialect, find_dialect, head_lines
 from ipmkit.tables.reading.header import find_header
+from ipmkit.tables.reading.number_grid import read_grid
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import MOST_CELLS
 from ipmkit.tables.reading.spelling import PLAIN, decimal_mark, missing_spellings
@@ -102,7 +104,9 @@ def read_delimited(
     skipped, width = len(rows) - len(header.body), max(len(names), len(head)) + _SPARE
     scan = _Scan(connection, decoded, name, dialect, skipped, header.body[0].line, width)
     chosen = [_field(f"c{j}", samples[j], mark, missing) for j in range(len(names))]
-    *cells, empty, short, long = scan([*chosen, *_row_flags(len(names), scan.width)])
+    plain = mark != "," and not _has_missing_numbers(missing)
+    cells = _regular_cells(scan, chosen) if plain else None
+    *cells, empty, short, long = cells or scan([*chosen, *_row_flags(len(names), scan.width)])
     cells = _settled(cells, chosen, scan)
     places = _lines(cells, scan, len(_flag(empty)))
     table = Table(name, dict(zip(names, cells, strict=True)), places, "line", decimal=mark)
@@ -113,6 +117,23 @@ def read_delimited(
     unused = {name for name, given in zip(names, header.names, strict=True) if not given}
     columns = table.columns.items()
     return replace(table, columns={n: c for n, c in columns if n not in unused or not _blank(c)})
+
+
+def _regular_cells(scan: _Scan, chosen: list[Field]) -> list[Cells] | None:
+    """What a scan with `_row_flags` would give, if no row is odd and no number is amiss."""
+    numbers = {j for j, field in enumerate(chosen) if field.name == "number"}
+    grid = read_grid(scan.decoded, scan.dialect, scan.first_line, len(chosen), numbers)
+    if grid is None:
+        return None
+    others = [field for j, field in enumerate(chosen) if j not in numbers]
+    scanned, absent = iter(scan(others) if others else ()), np.isnan(grid)
+    cells = [Typed(grid[j], absent[j]) if j in numbers else next(scanned) for j in range(len(grid))]
+    return [*cells, *[Typed.of(np.zeros(grid.shape[1], bool))] * 3]
+
+
+@cache
+def _has_missing_numbers(missing: frozenset[str]) -> bool:
+    return any(spelling[-1:].isdigit() for spelling in missing)
 
 
 def _blank(cells: Cells) -> bool:
@@ -134,7 +155,7 @@ def _field(column: str, sample: list[str], mark: str | None, missing: frozenset[
         return Field(column, column, "text")
     is_missing = spelled(column, missing)
     sql = f"coalesce({value}, if(not {is_missing}, 'inf'::double, 'nan'::double))"
-    if any(spelling[-1:].isdigit() for spelling in missing):
+    if _has_missing_numbers(missing):
         sql = f"if({is_missing}, 'nan'::double, {sql})"
     return Field(form, sql, "real")
 
