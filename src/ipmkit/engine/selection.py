@@ -23,7 +23,7 @@ def reaching(values: Floats, weights: Floats | None, targets: Floats) -> Floats:
     runs = [values < low, values <= low, values < high, values <= high]
     reach = np.maximum.accumulate([0, *(_mass(run, weights) for run in runs)])
     places = reach[1:].searchsorted(targets)
-    found = np.where(places <= 1, low, high)
+    found: Floats = np.where(places <= 1, low, high)
     for place in {0, 2, 4}.intersection(places.tolist()):
         chosen = runs[0] if place == 0 else ~runs[3] if place == 4 else runs[2] & ~runs[1]
         rows = np.flatnonzero(chosen)
