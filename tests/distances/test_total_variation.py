@@ -214,3 +214,18 @@ def test_long_columns_are_not_copied(kind):
 def test_refusals_name_the_cause(x, y, bins, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         total_variation(x, y, bins)
+
+
+@pytest.mark.parametrize("colliding", [[], [-1, -2]])
+def test_many_distinct_objects_are_matched_even_where_their_hashes_collide(colliding):
+    names = [f"user {i}" for i in range(50_000)]
+    x, y = names[:40_000] + colliding[:1], names[10_000:] + colliding[1:]
+    assert total_variation(x, y).value == pytest.approx(1 - 30_000 / len(x), rel=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_samples_fall_in_the_bins_of_a_histogram(dtype):
+    x, y = np.random.default_rng(0).uniform(0, [[1], [0.8]], (2, 70_000)).round(1).astype(dtype)
+    edges = [0, 0.1, 0.3, 0.7, 1]
+    p, q = (np.histogram(each.astype(float), edges)[0] / len(each) for each in (x, y))
+    assert total_variation(x, y, edges).value == pytest.approx(abs(p - q).sum() / 2)

@@ -33,9 +33,15 @@ def coded(columns: Sequence[Column]) -> tuple[Integers, Integers]:
 
 def _coded(column: Column) -> tuple[Integers, Integers]:
     if column.dtype == object:
+        labels = column.tolist()
+        if len(labels) >= 4 * LONG:  # a large dictionary is slow, and hashes seldom collide
+            codes = np.empty(len(labels), np.int64)
+            firsts, _ = _hashed(np.fromiter(map(hash, labels), np.int64, len(labels)), codes)
+            if labels == column[firsts[codes]].tolist():
+                return codes, firsts
         # Each label maps to the first row that has it, which serves as a label in turn.
         seen: dict[Any, int] = {}
-        first_rows = map(seen.setdefault, column.tolist(), range(len(column)))
+        first_rows = map(seen.setdefault, labels, range(len(column)))
         column = np.fromiter(first_rows, np.int64, len(column))
     if span := _short_span(column):
         return _coded_span(column, span)

@@ -85,6 +85,10 @@ def as_array(column: Any) -> Column:
 def _counted(column: Any) -> tuple[Column, Integers]:
     if isinstance(column, np.ndarray | Sequence):
         return counted(column)
+    if column.implementation.is_pandas() and not column.dtype.is_temporal():
+        # The frame that Narwhals builds would double the time of a short column.
+        counts = column.to_native().value_counts(sort=False, dropna=False)
+        return np.asarray(counts.index), np.asarray(counts, np.int64)
     table = column.alias("label").value_counts()
     return as_array(table["label"]), as_array(table["count"]).astype(np.int64)
 
