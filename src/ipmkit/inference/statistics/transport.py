@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.distances.registry import by_name
-from ipmkit.engine.distinct import pooled_rows
+from ipmkit.engine.distinct import distinct_rows, pooled_rows
 from ipmkit.inference.pvalues import with_close_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial, witness_of
 from ipmkit.inference.swaps.design import Swaps
@@ -19,12 +19,16 @@ from ipmkit.transport.line.splits import LineSplits
 ROWS_PER_BATCH = 2**28
 """Rows times splits that one walk along the line takes, so that Ctrl-C stays prompt."""
 SOLVER_RTOL = 4e-9
+MOST_SOLVED_PAIRS = 5_000**2 * 1_000
+"""Over all splits, where each takes a solve."""
 SORTED_ONCE = ("kolmogorov", "energy", "wasserstein", "sliced_wasserstein", "dudley")
 
 
 def transport_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
     distance, options, threads = by_name(name), trial.options, trial.threads
     swaps = trial.design(len(x), len(y))
+    if name in ("wasserstein", "dudley") and x.space.dimension > 1:
+        _refuse_too_many_solves(name, x, y, swaps.on_x.shape[1])
     drawn = {"rng": trial.rng} if name == "sliced_wasserstein" else {}
     observed = distance(x, y, **options, **drawn, threads=threads)  # this also checks the options
     pooled = pooled_rows([x.points, y.points], np.arange(len(swaps.unit)))
@@ -37,6 +41,16 @@ def transport_outcome(name: str, x: Sample, y: Sample, trial: Trial) -> Outcome:
         solve = partial(_solved, partial(distance, **options, threads=1), everything, swaps)
         values = with_close_ties(swaps.evaluate(solve, threads, step=1), SOLVER_RTOL)
     return Outcome(swaps, values, partial(witness_of, observed))
+
+
+def _refuse_too_many_solves(name: str, x: Sample, y: Sample, splits: int) -> None:
+    distinct = len(distinct_rows([x.points, y.points])[1])
+    if min(len(x), distinct) * min(len(y), distinct) * splits > MOST_SOLVED_PAIRS:
+        raise ValueError(
+            f"a test by {name} on {len(x):,} and {len(y):,} rows is too large: it solves "
+            f"{splits:,} splits, and the limit is 5,000 rows a side at 999 resamples; "
+            "use the default test, sliced_wasserstein or mmd, or fewer resamples"
+        )
 
 
 def _on_the_line(
