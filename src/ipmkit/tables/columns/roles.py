@@ -18,6 +18,7 @@ _IDENTIFYING = {"id", "uuid", "guid", "key", "pk"}
 _NUMBERING = {"number", "no", "nr", "idx", "row", "serial", "seq", "num"}
 _CODES = {"zip", "zipcode", "postcode", "postal"}
 _PROSE = {"comment", "comments", "note", "notes", "description", "remark", "remarks"}
+_TICKS = {"t", "time", "timestep", "step", "tick", "frame", "day", "hour", "minute", "second"}
 _THINGS = {
     *("user", "customer", "cust", "client", "patient", "subject", "account", "member", "device"),
     *("session", "order", "invoice", "ticket", "transaction"),
@@ -122,7 +123,7 @@ def _taken_over(counts: Sequence[Integers]) -> bool:
 def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     words = name_words(column.name)
     if all(map(_evenly_stepped, sides)) and _same_pace(sides):
-        return COUNTER
+        return CLOCK if words[0] in _TICKS else COUNTER
     if any((side[:50] % 1).any() or (side % 1).any() for side in sides):
         return None
     distinct = [len(np.unique(side)) for side in sides]

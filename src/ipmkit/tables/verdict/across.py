@@ -37,10 +37,11 @@ def look_across(
     if joint and evidence.joint_pvalue <= settings.alpha:
         if moved:
             # Columns that changed alone hide all else from the joint test, so look without them.
-            rest = [each for name, each in by_name.items() if name not in moved]
-            again = Joint.search(rest, paired.sizes, evidence.design, settings, rng, threads)
-            rivals = [each.scores for each in rest if evidence.shares_design(each)]
-            if again and again.stands_out(rivals, evidence.alpha, settings.min_effect):
+            tier = evidence.tier
+            rest = [each for each in tier.together if each.column.name not in moved]
+            again = Joint.search(rest, paired.sizes, tier.design, settings, rng, threads)
+            rivals = [each.scores for each in tier.columns if each.column.name not in moved]
+            if again and again.stands_out(rivals, settings.alpha * tier.share, settings.min_effect):
                 beyond = again
         else:
             new_rows = joint.new_rows(rng, threads)

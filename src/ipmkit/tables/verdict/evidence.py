@@ -23,27 +23,31 @@ BARELY_OVERLAPPING = 1.7
 
 
 @dataclass(frozen=True, eq=False)
+class Tier:
+    """One way of swapping rows, with its share of the false-alarm rate."""
+
+    design: Design
+    share: float
+    columns: list[Examined]
+    """Those tested one by one in this way."""
+    together: list[Examined]
+    """Those in its joint test: blocks suit every column, single rows only the independent ones."""
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """Tests, but no verdict yet."""
 
     scheme: Scheme
-    design: Design
-    """That of the joint test, and of every column but the scheme's independent ones."""
-    alpha: float
-    """The share of the false-alarm rate that falls to this design."""
+    too_few: bool
+    """Whether the scheme can give no p-value that is both sound and small enough."""
     columns: list[Examined]
     pvalues: Floats
     """Columns by two: for values and for missing cells."""
+    tier: Tier
+    """The one whose joint test found the most."""
     joint: Joint | None
     joint_pvalue: float
-
-    def shares_design(self, examined: Examined) -> bool:
-        return examined.column.name not in self.scheme.independent
-
-    @property
-    def too_few(self) -> bool:
-        """Whether the design can give no p-value that is both sound and small enough."""
-        return self.scheme.too_short or self.design.swaps.smallest_pvalue > self.alpha
 
 
 def gather_evidence(
@@ -70,16 +74,22 @@ def gather_evidence(
     designs = [Design.draw(each, paired.sizes, settings.resamples, rng) for each in schemes]
     columns = list(in_order(examine_one, places, threads, label="Testing"))
 
-    joint = Joint.search(columns, paired.sizes, designs[0], settings, rng, threads)
-    pvalues, joint_pvalue = np.ones((len(columns), 2)), 1.0
-    for tier in np.unique([*tiers, *[0] * bool(joint)]):
-        scores = [each.scores for each, its in zip(columns, tiers, strict=True) if its == tier]
-        last = [joint.scores(designs[0], rng, threads)] if joint and tier == 0 else []
-        adjusted = np.minimum(adjusted_pvalues(np.vstack(scores + last)) / shares[tier], 1)
-        pvalues[tiers == tier] = adjusted[: 2 * len(scores)].reshape(-1, 2)
-        joint_pvalue = float(adjusted[-1]) if last else joint_pvalue
+    pvalues = np.ones((len(columns), 2))
+    joints: list[tuple[Tier, Joint | None, float]] = []
+    for rank, (design, share) in enumerate(zip(designs, shares, strict=True)):
+        tested = [columns[i] for i in np.flatnonzero(tiers == rank)]
+        tier = Tier(design, share, tested, tested if rank else columns)
+        joint = Joint.search(tier.together, paired.sizes, design, settings, rng, threads)
+        scores = [each.scores for each in tested]
+        scores += [joint.scores(design, rng, threads)] if joint else []
+        adjusted = np.minimum(adjusted_pvalues(np.vstack(scores)) / share, 1) if scores else []
+        pvalues[tiers == rank] = np.reshape(adjusted[: 2 * len(tested)], (-1, 2))
+        sound = joint and (rank or not scheme.too_short)
+        joints.append((tier, joint, float(adjusted[-1]) if sound else 1.0))
     if scheme.too_short:
         overlapping = np.array([each.effects < BARELY_OVERLAPPING for each in columns])
-        pvalues[overlapping & (tiers == 0)[:, None]], joint_pvalue = 1, 1
-    alpha = settings.alpha * shares[0]
-    return Evidence(scheme, designs[0], alpha, columns, pvalues, joint, joint_pvalue)
+        pvalues[overlapping & (tiers == 0)[:, None]] = 1
+    too_few = scheme.too_short or designs[0].swaps.smallest_pvalue > settings.alpha * shares[0]
+    # Blocks see every column, so they speak unless single rows alone find something.
+    speaker = next((each for each in joints if each[2] <= settings.alpha), joints[0])
+    return Evidence(scheme, too_few, columns, pvalues, *speaker)

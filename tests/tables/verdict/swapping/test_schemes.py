@@ -59,6 +59,34 @@ def test_a_slow_column_costs_the_others_no_power():
     assert (result.swapped, result.changed, result.columns[0].name) == ("blocks", True, "mass")
 
 
+def test_a_slow_column_hides_no_broken_relation_among_the_others():
+    rng = np.random.default_rng(0)
+    a, b, c = rng.normal(size=(3, 120))
+    season = np.sin(np.arange(120) / 20)
+    tables = [{"a": a, "b": a + b / 2, "season": season}, {"a": c, "b": 1.1 * b, "season": season}]
+    result = ipmkit.compare(*dated(list(map(pd.DataFrame, tables))))
+    assert (result.swapped, result.changed) == ("blocks", True)
+    assert set(result.joint.columns) == {"a", "b"}
+
+
+@pytest.mark.parametrize("shift", [0, 1.5])
+def test_mild_dependence_still_gets_a_verdict(shift):
+    noise = np.random.default_rng(0).normal(size=241)
+    values = noise[1:] + 0.6 * noise[:-1] + np.repeat([0, shift], 120)
+    result = ipmkit.compare(*dated([pd.DataFrame({"x": each}) for each in np.split(values, 2)]))
+    assert (result.swapped, result.changed) == ("blocks", shift > 0)
+
+
+def test_a_small_table_with_a_stated_time_gets_a_verdict():
+    assert ipmkit.compare(*dated(pair(60)), time="date").changed is False
+
+
+def test_a_counter_of_time_steps_is_a_clock():
+    tables = series(120, np.random.default_rng(0))
+    stepped = [tables[k].drop(columns="date").assign(t=np.arange(120) + 120 * k) for k in (0, 1)]
+    assert ipmkit.compare(*stepped).swapped == "blocks"
+
+
 def test_two_series_on_the_same_days_swap_stretches():
     results = [
         ipmkit.compare(*scenario("no change, two series on the same days", seed))

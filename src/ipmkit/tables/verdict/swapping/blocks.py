@@ -37,7 +37,9 @@ def separate_blocks(positions: Integers, n: int, memory: float, alpha: float) ->
     fewest = max(
         needed(3 / alpha), min(few // SHORTEST_BLOCK, needed(12 / alpha)), min(few // 15, 7)
     )
-    count = min(max(fewest, int(few / (LENGTH * memory))), MOST_BLOCKS, few)
+    # A short memory is often one that was underestimated, so it gets longer blocks in proportion.
+    length = max(LENGTH * memory, min(3 * memory, SHORTEST_BLOCK))
+    count = min(max(fewest, int(few / length)), MOST_BLOCKS, few)
     x, y = (
         _cut(side, size, count * size // few, memory)
         for side, size in zip(np.split(positions, [n]), sizes, strict=True)
