@@ -76,7 +76,10 @@ class Polynomial:
     def _centred(self, points: Floats) -> Iterator[Floats]:
         """The points less the anchor, as many at a time as stay in cache."""
         step = max(1, 2**15 // points.shape[1])
-        return (points[i : i + step] - self.anchor for i in range(0, len(points) or 1, step))
+        for start in range(0, len(points) or 1, step):
+            rows = points[start : start + step].astype(float)  # mixed precisions are far slower
+            rows -= self.anchor
+            yield rows
 
 
 def around_anchor(

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ipmkit.runtime.sorting import LONG, ascending
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.line.cdf import WEIGHT_ROUNDING
@@ -40,9 +41,17 @@ def slice_costs(
     return np.concatenate(list(in_order(costs_from, starts, threads, label="Slicing")))
 
 
+def _sort(lines: Floats) -> None:
+    if lines.shape[1] < LONG:
+        lines.sort()
+    else:
+        for line in lines:
+            line[:] = ascending(line)
+
+
 def _paired(x: Floats, y: Floats) -> Floats:
-    x.sort()
-    y.sort()
+    _sort(x)
+    _sort(y)
     x -= y
     costs: Floats = np.abs(x, out=x).mean(axis=1)
     return costs
@@ -55,8 +64,8 @@ def _ranks_that_meet(n: int, m: int) -> tuple[Integers, Integers, Floats]:
 
 
 def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y: Floats) -> Floats:
-    x.sort()
-    y.sort()
+    _sort(x)
+    _sort(y)
     moves = x.take(x_ranks, axis=1)
     moves -= y.take(y_ranks, axis=1)
     return np.abs(moves, out=moves) @ masses
@@ -65,7 +74,7 @@ def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y:
 def _weighted(signed: Floats, x: Floats, y: Floats) -> Floats:
     pooled = np.concatenate((x, y), axis=1)
     steps = signed.take(pooled.argsort())
-    pooled.sort()
+    _sort(pooled)
     gaps = np.abs(_sums_from_the_ends(steps))
     if gaps.min() < 2 * WEIGHT_ROUNDING:  # weights that cancel but for rounding leave no gap
         gaps[gaps <= WEIGHT_ROUNDING * _sums_from_the_ends(np.abs(steps))] = 0
