@@ -62,6 +62,7 @@ def is_calendar_part(column: Column) -> bool:
     return inside and _whole(column)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def follows(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
     """Whether a column is set by a clock: its month, or a delivery date by the order's."""
     if column.kind != "date":

@@ -33,7 +33,7 @@ def measure_vectors(column: Column, n: int, rng: np.random.Generator) -> Measure
     if len(rows) == 0:
         return Measured((pooled_cells(column.values[:, 0]),))
     pilot = column.values[rng.choice(rows, min(len(rows), PILOT_ROWS), replace=False)]
-    pilot = _rescaled(pilot - pilot.mean(axis=0))
+    pilot = _rescaled(pilot / 2 - (pilot / (2 * len(pilot))).sum(axis=0))
     axes = pilot.T @ np.linalg.eigh(pilot @ pilot.T)[1][:, : -AXES - 1 : -1]
     cells = tuple(map(pooled_cells, (column.values @ axes[:, : pilot.shape[1]]).T))
     if not rows[0] < n <= rows[-1]:

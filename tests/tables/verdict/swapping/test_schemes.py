@@ -81,6 +81,13 @@ def test_a_small_table_with_a_stated_time_gets_a_verdict():
     assert ipmkit.compare(*dated(pair(60)), time="date").changed is False
 
 
+def test_faint_dependence_in_one_short_column_is_no_dependence():
+    for seed in range(40):
+        tables = np.random.default_rng(seed).normal(size=(2, 10, 1)).cumsum(axis=1) % 3
+        result = ipmkit.compare(*dated(list(map(pd.DataFrame, tables))))
+        assert (result.swapped == "blocks") == ('alike in "0"' in "".join(result.notes))
+
+
 def test_a_counter_of_time_steps_is_a_clock():
     tables = series(120, np.random.default_rng(0))
     stepped = [tables[k].drop(columns="date").assign(t=np.arange(120) + 120 * k) for k in (0, 1)]

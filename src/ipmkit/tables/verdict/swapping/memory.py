@@ -92,6 +92,5 @@ def _correlations(moments: Floats) -> tuple[Floats, Floats]:
 def any_dependence(memories: list[Memory]) -> bool:
     """Whether the strongest autocorrelation is more than chance, given how many were looked at."""
     looks = sum(each.looks for each in memories)
-    return looks > 0 and max(each.evidence for each in memories) > NormalDist().inv_cdf(
-        1 - 0.05 / looks
-    )
+    needed = max(NormalDist().inv_cdf(1 - 0.05 / max(looks, 1)), SUSPECT)
+    return any(each.evidence > needed for each in memories)
