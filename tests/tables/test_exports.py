@@ -27,7 +27,7 @@ def test_several_stand_ins_do_not_turn_numbers_into_identifiers(words):
     assert (column.kind, column.missing.sum()) == ("number", 4 * len(words))
 
 
-@pytest.mark.parametrize("store", [lambda x: float(f"{x:.15g}"), lambda x: float(np.float32(x))])
+@pytest.mark.parametrize("store", ["{:.15g}".format, "{:f}".format, lambda x: float(np.float32(x))])
 def test_lost_digits_are_no_change(store):
     thirds = RNG.integers(1, 4, 500) / 3
     result = ipmkit.compare({"x": thirds}, {"x": list(map(store, thirds))})
@@ -53,6 +53,15 @@ def test_customers_of_whom_some_return_are_swapped_as_groups():
     customers = np.repeat(np.arange(40), 10)
     tables = [{"customer_id": each, "spend": habits[each]} for each in (customers, customers + 30)]
     assert ipmkit.compare(*tables).swapped == "groups"
+
+
+@pytest.mark.parametrize("unit", [1 / 1440, 60, 60e6])
+def test_written_durations_follow_a_typed_side(unit):
+    minutes = RNG.choice([7, 80, 125, 590], 100)
+    result = ipmkit.compare(
+        {"x": [f"{n // 60}:{n % 60:02}" for n in minutes]}, {"x": minutes * unit}
+    )
+    assert (result.changed, result["x"].effect) == (False, 0)
 
 
 def test_a_list_of_records_is_a_table():

@@ -17,6 +17,13 @@ from ipmkit.tables.columns.precision import without_rounding_noise
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.table import Text, quoted
 
+BARE_UNITS = {
+    "%": {"%": 1, "fractions of 1": 0.01},
+    "hours": {"days": 1 / 24, "hours": 1, "minutes": 60, "seconds": 3600}
+    | {"milliseconds": 3.6e6, "microseconds": 3.6e9, "nanoseconds": 3.6e12},
+}
+"""People type 5% and 1:30, which a sheet or a typed file holds as 0.05 and as days or seconds."""
+
 
 def shared_kind(
     name: str, contents: Sequence[Content], options: ReadOptions, notes: list[str]
@@ -39,8 +46,9 @@ def shared_kind(
     if len({content.unit for content in filled} - {""}) > 1:
         return mismatch(name, filled, [f"numbers in {content.unit}" for content in filled])
     contents = [without_doubt(content, filled, options, notes) for content in contents]
-    if sorted(content.unit for content in filled) == ["", "%"]:
-        contents = _percentages_alike(contents)
+    bare, *units = sorted(content.unit for content in filled)
+    if not bare and units and units[0] in BARE_UNITS:
+        contents = _in_one_unit(contents, units[0])
     for content in contents:
         notes.extend(_remarks(content))
     origin = _origin(filled)
@@ -120,14 +128,17 @@ def _mixture(contents: Sequence[Content]) -> list[str]:
     return [raw.note(f"mixes {PLURALS[kind]} and words, such as {example}; counted as text")]
 
 
-def _percentages_alike(contents: Sequence[Content]) -> list[Content]:
-    """A sheet holds 5% as 0.05 and people type it as 5: follow the side that has no sign."""
-    size = {each.unit: np.abs(each.values[each.usable]).mean() for each in contents}
-    if 10 * size[""] >= size["%"]:
+def _in_one_unit(contents: Sequence[Content], unit: str) -> list[Content]:
+    """Follow the side that has bare numbers, in whichever of the usual units fits its size."""
+    size = {each.unit: float(np.abs(each.values[each.usable]).mean()) for each in contents}
+    if not (0 < size[""] < np.inf and 0 < size[unit] < np.inf):
         return list(contents)
+    scale = np.log(size[""]) - np.log(size[unit])
+    name, factor = min(BARE_UNITS[unit].items(), key=lambda each: abs(np.log(each[1]) - scale))
+    converted, digits = f"{unit}, as {name}", 10 - round(np.log10(factor))
     return [
-        replace(each, values=np.round(each.values / 100, 12), unit="%, as fractions of 1")
-        if each.unit
+        replace(each, values=np.round(each.values * factor, digits), unit=converted)
+        if each.unit and factor != 1
         else each
         for each in contents
     ]
