@@ -1,6 +1,10 @@
+import os
+import signal
+import threading
+
 import pytest
 
-from ipmkit.runtime.threads import in_order, thread_count
+from ipmkit.runtime.threads import checkpoint, in_order, thread_count
 
 
 @pytest.mark.parametrize(("threads", "tasks", "left"), [(1, 3, 1), (7, 1, 7), (7, 3, 1)])
@@ -8,3 +12,43 @@ def test_a_task_gets_only_the_threads_that_its_caller_has_left(threads, tasks, l
     outside = thread_count(None)
     assert list(in_order(thread_count, [None] * tasks, threads)) == [left] * tasks
     assert thread_count(None) == outside
+
+
+def workers_of_one_call():
+    both = threading.Barrier(2, timeout=10)
+
+    def meet(_):
+        both.wait()
+        checkpoint()
+        return threading.current_thread()
+
+    return set(in_order(meet, range(2), 2))
+
+
+def test_threads_serve_again_but_not_after_a_failure():
+    first = workers_of_one_call()
+    assert workers_of_one_call() == first
+    with pytest.raises(ZeroDivisionError):
+        list(in_order(lambda task: 1 / task, range(20), 2))
+    assert not any(each.is_alive() for each in first)
+    assert len(workers_of_one_call()) == 2
+
+
+def test_a_task_may_ask_for_threads_of_its_own():
+    workers_of_one_call()
+    sums = in_order(lambda stop: sum(in_order(abs, range(stop), 2)), range(5), 2)
+    assert list(sums) == [0, 0, 1, 3, 6]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_child_starts_threads_of_its_own():
+    workers_of_one_call()
+    if (child := os.fork()) == 0:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(10)
+            os._exit(len(workers_of_one_call()))
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2

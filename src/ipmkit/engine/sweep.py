@@ -15,7 +15,7 @@ Outcome = TypeVar("Outcome")
 Region = tuple[Floats, Floats | None]
 """All pairs between two sets of points, or with None the upper triangle of one set."""
 
-THREADS_FROM_WORK = 2**25
+THREADS_FROM_WORK = 2**24
 
 
 class Executor(Protocol):

@@ -18,6 +18,8 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _worker = threading.local()
+_idle_pools: dict[int, ThreadPoolExecutor] = {}
+"""The last pool used, by its size. Starting threads anew would dwarf a job of a millisecond."""
 _allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 
 
@@ -75,20 +77,34 @@ def _within(allowance: int, function: Callable[[Task], Outcome], task: Task) -> 
 def _pooled(
     function: Callable[[Task], Outcome], tasks: Iterable[Task], workers: int
 ) -> Iterator[Outcome]:
-    # A pool for each call costs microseconds and, unlike a shared one, survives a fork.
+    # Each call has a pool to itself, so nested and concurrent calls never wait on each other.
+    pool = _idle_pools.pop(workers, None) or ThreadPoolExecutor(workers, "ipmkit")
     abandoned = threading.Event()
-    pool = ThreadPoolExecutor(workers, "ipmkit", setattr, (_worker, "abandoned", abandoned))
     pending: deque[Future[Outcome]] = deque()
+
+    def run(task: Task) -> Outcome:
+        _worker.abandoned = abandoned
+        return function(task)
+
     try:
         for task in tasks:
-            pending.append(pool.submit(copy_context().run, function, task))
+            pending.append(pool.submit(copy_context().run, run, task))
             if len(pending) >= 4 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-    finally:
+    except BaseException:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+        raise
+    _retire_pools()
+    _idle_pools[workers] = pool
+
+
+def _retire_pools() -> None:
+    for workers in list(_idle_pools):
+        if pool := _idle_pools.pop(workers, None):
+            pool.shutdown()
 
 
 @cache
@@ -111,6 +127,7 @@ class _BlasLimit:
 _limit = _BlasLimit()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: setattr(_limit, "lock", threading.Lock()))
+    os.register_at_fork(before=_retire_pools, after_in_child=_idle_pools.clear)
 
 
 @contextmanager
