@@ -46,8 +46,9 @@ def test_float32_holds_five_digits_with_no_change_and_far_clusters(name, width):
     assert result.squared == pytest.approx(squared_mmd(name, x, y, width**0.5), rel=1e-5)
 
 
-@pytest.mark.parametrize("rows", [30, 500])
-def test_squared_distances_keep_their_digits(rows):
+@pytest.mark.parametrize("rows", [2, 30, 600])
+def test_squared_distances_keep_their_digits(rows, monkeypatch):
+    monkeypatch.setattr(plan, "BLOCK_CELLS", 300 * 12 if rows == 600 else 2**23)
     rng = np.random.default_rng(2)
     points = rng.normal(1e7 * rng.integers(3, size=(rows, 1)), 1, (rows, 12))
     weights = rng.random(rows)

@@ -1,5 +1,7 @@
 """The squared distances among a few rows."""
 
+import math
+
 import numpy as np
 
 from ipmkit.engine.frame import Frame
@@ -29,11 +31,9 @@ def pair_distances(
     def reduce(task: Task) -> list[list[Floats]]:
         found = []
         for columns, mirrored, (tile,) in task.tiles():
-            both = (
-                [tile]
-                if weights is None
-                else [tile, np.outer(weights[task.rows], weights[columns])]
-            )
+            both = [tile]
+            if weights is not None:
+                both.append(np.outer(weights[task.rows], weights[columns]))
             below = None if mirrored else np.tri(len(tile), k=-1, dtype=bool)
             found.append([each.flatten() if mirrored else each[below] for each in both])
         return found
@@ -41,6 +41,8 @@ def pair_distances(
     regions, kernel = [(points, None)], Kernel.of_terms(Radial(SQUARED, bandwidth=unit))
     with np.errstate(all="ignore"):
         tiles = Tiles([kernel], Frame.around(points), count_pairs(regions))
-    parts = [part for _, found in sweep(tiles, regions, reduce, threads) for part in found]
-    squared, *products = map(np.concatenate, zip(*parts, strict=True))
-    return squared, products[0] if products else None
+    pairs, filled = np.empty((1 if weights is None else 2, math.comb(len(points), 2))), 0
+    for _, found in sweep(tiles, regions, reduce, threads):
+        for part in found:
+            np.stack(part, out=pairs[:, filled : (filled := filled + len(part[0]))])
+    return pairs[0], None if weights is None else pairs[1]

@@ -48,7 +48,7 @@ class _Side:
 
     def _column_sums(self, part: slice) -> Floats:
         rows, _ = self.rows(part)
-        return (np.ones(len(rows), rows.dtype) @ rows).astype(float)
+        return np.asarray(np.ones(len(rows), rows.dtype).dot(rows), float)
 
 
 def linear_moments(
@@ -69,7 +69,7 @@ def linear_moments(
         for right in panels[j]
         if i != j or right[1].start >= left[1].start
     ]
-    parts = cuts(n, max(2 * SMALL_CELLS // width, min(2048, math.ceil(n / 2))))
+    parts = cuts(n, max(2 * SMALL_CELLS // width, min(1024, math.ceil(n / 2))))
     products, diagonals = np.zeros((2, 2)), np.zeros((2, n))
     unmeasured = [*panels[0], *panels[1]]
     # Three products at a time bound the memory, and are all that narrow data has.
@@ -102,4 +102,5 @@ def _multiply(
     rows, norms = zip(*(sides[side].rows(part, columns) for side, columns in used), strict=True)
     for panel in fresh:
         diagonals[panel[0], part] += norms[used.index(panel)]
-    return [rows[used.index(left)].T @ rows[used.index(right)] for left, right in batch]
+    # Unlike @, dot frees the GIL even where the result is small.
+    return [rows[used.index(left)].T.dot(rows[used.index(right)]) for left, right in batch]

@@ -33,15 +33,15 @@ class Tiles:
     """
 
     def __init__(self, kernels: Sequence[Kernel], frame: Frame, pairs: int) -> None:
-        compile_loops = max(pairs, frame.pairs) >= COMPILE_FROM_PAIRS
-        self.loops = loops_for(compile_loops)
+        pairs = max(pairs, frame.pairs)
+        self.loops = loops_for(pairs * len(kernels) >= COMPILE_FROM_PAIRS)
         self.kernels = kernels
         terms = [term for kernel in kernels for term in kernel.terms]
         self.plan = Plan(len(frame.centre), len(terms))
         self._metrics: list[Distances | Products] = []
         self._routes: dict[Term, tuple[int, float]] = {}
         self._scratch = threading.local()
-        single = frame.single and compile_loops
+        single = frame.single and pairs >= COMPILE_FROM_PAIRS
         for group in sharing_a_metric(terms):
             first = group[0]
             if isinstance(first, Radial):
