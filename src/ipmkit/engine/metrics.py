@@ -91,7 +91,10 @@ class Products:
             self._loops.centre_rows(fixed(points), self._term.anchor, self._scales, centred, norms)
             if norms.max() < SINGLE_RANGE**2:
                 break
-        return Rows(points, centred, self._term.lean(points))
+        # The term's `lean`, from rows that are already centred. A unit pivot cannot overflow.
+        reach = np.abs(self._term.pivot).max() or 1.0
+        along = np.einsum("ij,j->i", centred, (self._term.pivot / reach).astype(dtype))
+        return Rows(points, centred, along.astype(float) * self._scales[0] * reach)
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
         products = a.factors[rows] @ b.factors[columns].T
