@@ -1,4 +1,4 @@
-"""Every public function, witness, interval and plot, at sizes and shapes that nothing was tuned to."""
+"""Every public function, witness, interval and plot, on awkward sizes and shapes."""
 
 from functools import lru_cache, partial
 
