@@ -4,6 +4,7 @@ import pytest
 
 import ipmkit
 from benchmarks.studies.table_verdicts import series
+from ipmkit.tables.verdict.swapping.blocks import on_whole_dates, separate_blocks
 from tests.support.mixed_tables import pair, scenario
 
 
@@ -86,6 +87,16 @@ def test_faint_dependence_in_one_short_column_is_no_dependence():
         tables = np.random.default_rng(seed).normal(size=(2, 10, 1)).cumsum(axis=1) % 3
         result = ipmkit.compare(*dated(list(map(pd.DataFrame, tables))))
         assert (result.swapped == "blocks") == ('alike in "0"' in "".join(result.notes))
+
+
+def test_no_block_parts_the_rows_of_a_date():
+    rng = np.random.default_rng(0)
+    step = np.sort(rng.integers(7, size=(2, 500))) + np.array([[0], [7]])
+    cut = separate_blocks(np.tile(np.arange(500), 2), 500, 20, 0.05)
+    whole = on_whole_dates(cut, step.ravel(), 500)
+    pieces = [len(set(zip(step.ravel(), each.of_row, strict=True))) for each in (cut, whole)]
+    assert pieces[0] > pieces[1] == 14
+    assert whole.kept.all()
 
 
 def test_a_counter_of_time_steps_is_a_clock():

@@ -12,6 +12,7 @@ LENGTH, MARGIN = 1.6, 0.65
 """Of a block, and of the part of it that is left out, in multiples of the series' memory."""
 MOST_BLOCKS = 64
 FEWEST_SHARED_BLOCKS = 16
+FEWEST_DATES = 5
 SHORTEST_BLOCK = 10
 """A series that cannot fill blocks of twice its memory needs at least blocks this long."""
 
@@ -50,6 +51,18 @@ def separate_blocks(positions: Integers, n: int, memory: float, alpha: float) ->
         few / count,
         bool(few / count < min(2 * memory, SHORTEST_BLOCK)),
     )
+
+
+def on_whole_dates(blocks: Blocks, step: Integers, n: int) -> Blocks:
+    """Rows of one date share its ups and downs, so no cut may part them, if enough are left."""
+    _, date = np.unique(2 * step + (np.arange(len(step)) >= n), return_inverse=True)
+    of_row = np.round(np.bincount(date, blocks.of_row) / np.bincount(date)).astype(int)[date]
+    counts = [len(np.unique(side)) for side in np.split(of_row, [n])]
+    if min(counts) < FEWEST_DATES or (of_row == blocks.of_row).all():
+        return blocks
+    # Where every date is a block, the margins would only cut into dates.
+    kept = blocks.kept | (sum(counts) == date.max() + 1)
+    return blocks._replace(of_row=of_row, kept=kept, length=len(step) / sum(counts))
 
 
 def shared_blocks(step: Integers, steps: int, memory: float) -> Blocks:

@@ -10,6 +10,7 @@ from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.tables.verdict.swapping.blocks import (
     FEWEST_SHARED_BLOCKS,
     MOST_BLOCKS,
+    on_whole_dates,
     separate_blocks,
     shared_blocks,
 )
@@ -93,7 +94,7 @@ def _by_time(
     if overlapping := _overlapping(name, step, n, memory):
         return overlapping
 
-    blocks = separate_blocks(positions, n, memory, alpha)
+    blocks = on_whole_dates(separate_blocks(positions, n, memory, alpha), step, n)
     slow = [key for key, each in memories.items() if paired.time or each.evidence > SUSPECT]
     slow.sort(key=lambda key: -memories[key].rows)
     swapped = f"blocks of {counted(round(blocks.length), 'row')} were swapped"
