@@ -72,6 +72,8 @@ def _encoding(stream: IO[bytes], name: str) -> str:
     block = stream.read(BLOCK)
     while block.isascii() and b"\0" not in block and (following := stream.read(BLOCK)):
         block = following
+    if block.isascii() and b"\0" not in block:
+        return "utf_8"
     if len(block) == BLOCK:
         block = block[: (block.rfind(b"\n") + 1) & ~1] or block  # even, for UTF-16's sake
     nulls = block.count(0)

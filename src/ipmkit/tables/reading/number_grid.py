@@ -10,7 +10,7 @@ from ipmkit.runtime.types import Floats
 from ipmkit.tables.reading.decoding import Decoded
 from ipmkit.tables.reading.dialect import Dialect
 
-MOST_LINES = 20_000
+MOST_LINES = 1_500
 """Beyond this, DuckDB's threads repay its planning."""
 
 
