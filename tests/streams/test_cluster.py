@@ -168,4 +168,5 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, tmp_path):
     ours = ipmkit.mmd(da.from_array(X, chunks=500), da.from_array(y, chunks=500), kernel, 4)
     assert (tmp_path / "killed").exists()
     assert before - set(client.nthreads())
+    client.wait_for_workers(len(before), timeout=120)  # closing in mid-restart can hang
     assert ours.value == pytest.approx(ipmkit.mmd(X, y, kernel, 4).value, rel=1e-10)
