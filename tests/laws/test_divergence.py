@@ -39,7 +39,7 @@ def kl_of_betas(a, b, c, d):
             math.log(4 / 3) / 2,
         ),
         (stats.poisson(3), stats.poisson(300), 3 * math.log(0.01) + 297),
-        (stats.Binomial(n=10, p=0.3), stats.binom(10, 0.4), 10 * stats.entropy([3, 7], [4, 6])),
+        (stats.binom(10, 0.3), stats.binom(10, 0.4), 10 * stats.entropy([3, 7], [4, 6])),
         ([90], stats.poisson(2), -stats.poisson.logpmf(90, 2)),
         (stats.rv_discrete(values=([0, 1], [0.25, 0.75])), [0, 1], stats.entropy([1, 3], [1, 1])),
     ],
@@ -130,3 +130,9 @@ def test_underflow_is_not_taken_for_infinity():
         ipmkit.kl([0.5, 100.5], stats.norm(), bins=[0, 50])
     with pytest.raises(ValueError, match="underflows"):
         ipmkit.kl(stats.t(3), stats.gumbel_r())
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="arrived in SciPy 1.16")
+def test_a_new_style_discrete_law():
+    value = ipmkit.kl(stats.Binomial(n=10, p=0.3), stats.binom(10, 0.4)).value
+    assert value == exactly(10 * stats.entropy([3, 7], [4, 6]))
