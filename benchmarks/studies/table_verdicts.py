@@ -88,6 +88,22 @@ def customers(rng):
     )
 
 
+def copied(rng, shift=0.0):
+    """An export that writes each of 200 records one to six times."""
+    tables = mixed(rng, 200), mixed(rng, 200).eval(f"mass = mass + {800 * shift}")
+    return [each.loc[each.index.repeat(rng.integers(1, 7, 200))] for each in tables]
+
+
+def busy_days(rng, days=7, rows=100, shift=0.0):
+    """Each day moves each of three columns by a normal amount with an SD of 0.3."""
+    day = np.sort(rng.integers(2 * days, size=2 * days * rows))
+    values = rng.normal(size=(len(day), 3)) + 0.3 * rng.normal(size=(2 * days, 3))[day]
+    values[day >= days, 0] += shift
+    table = pd.DataFrame(values).add_prefix("x")
+    table["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    return table[day < days], table[day >= days]
+
+
 # Each scenario makes two tables; then come the columns, if any, that may be named first.
 SCENARIOS = {
     "no change, 50 rows each": (partial(planted, lambda t, _: t, rows=50), ""),
@@ -95,12 +111,16 @@ SCENARIOS = {
     "no change, 40 against 4,000 rows": (lambda rng: (mixed(rng, 4000), mixed(rng, 40)), ""),
     "no change, 500 columns": (partial(wide, 0), ""),
     "no change, repeated customers": (customers, ""),
+    "no change, copied records": (copied, ""),
+    "no change, 7 busy days": (busy_days, ""),
     "no change, two series on the same days": (same_days, ""),
     **{f"no change, series of {n} days": (partial(series, n), "") for n in (30, 60, 120, 365)},
     "no change, series of 3 years against 14 days": (partial(last_days, 14), ""),
     "no change, series of 3 years against 30 days": (partial(last_days, 30), ""),
     "series of 365 days, shift of 1 SD": (partial(series, 365, shift=1.0), "x0"),
     "series of 120 days, shift of 2 SD": (partial(series, 120, shift=2.0), "x0"),
+    "copied records, shift of 0.5 SD": (partial(copied, shift=0.5), "mass"),
+    "7 busy days, shift of 1 SD": (partial(busy_days, shift=1.0), "x0"),
     "one column of 500, shift of 1 SD": (partial(wide, 1), "x123"),
     "planted change of units": (
         partial(planted, lambda t, _: t.eval("mass = mass / 1000")),

@@ -67,3 +67,65 @@ def test_written_durations_follow_a_typed_side(unit):
 def test_a_list_of_records_is_a_table():
     [column] = paired([{"x": 1.5}, {}, {"x": 4}]).columns
     assert list(map(column.text, column.values[:3])) == ["1.5", "", "4"]
+
+
+def sales(folder, name, cells):
+    return written(folder, "sales\n" + "\n".join(cells) + "\n", name)
+
+
+@pytest.mark.parametrize("form", ["{}", "€{}"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_points_that_may_be_thousands_are_put_to_the_user(tmp_path, form, order):
+    amounts = np.random.default_rng(0).integers(500, 30_000, 200)
+    plain = sales(tmp_path, "plain.csv", map(str, amounts))
+    dotted = sales(
+        tmp_path, "dotted.csv", (form.format(f"{n:,}".replace(",", ".")) for n in amounts)
+    )
+    paths = [plain, dotted][::order]
+    with pytest.raises(ValueError, match=r"dotted.csv.* on line 2.*thousands.*--decimal"):
+        ipmkit.compare(*paths)
+    assert ipmkit.compare(*paths, decimal=",")["sales"].effect == 0
+    assert ipmkit.compare(*paths, decimal=".").changed
+
+
+def test_grams_to_kilograms_is_still_a_change(tmp_path):
+    grams = np.random.default_rng(0).integers(100, 240, 200) * 25
+    reference = sales(tmp_path, "grams.csv", map(str, grams))
+    assert ipmkit.compare(reference, sales(tmp_path, "kg.csv", map(str, grams / 1000))).changed
+    assert ipmkit.compare(reference, {"sales": grams / 1000}).changed
+
+
+@pytest.mark.parametrize("start", ["1925", "1990"])
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y"])
+def test_two_digit_years_follow_the_other_table(start, form):
+    days = np.datetime64(start, "D") + np.random.default_rng(0).integers(80 * 365, size=200)
+    short = [each.strftime(form) for each in days.tolist()]
+    [column] = paired({"born": short}, {"born": list(map(str, days))}).columns
+    assert list(map(column.text, column.values[:200])) == list(map(str, days))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["900 MB", "1.5 GB", "20MB", "500 kB", "0"], [900, 1500, 20, 0.5, 0]),
+        (["512MiB", "2GiB", "3 MiB"], [512, 2048, 3]),
+        (["250 ms", "1.5 s", "2 min", "3 s"], [0.25, 1.5, 120, 3]),
+        (["750 g", "1.2 kg", "80 g"], [750, 1200, 80]),
+    ],
+)
+def test_mixed_units_are_converted_to_the_commonest(cells, values):
+    [column] = paired({"size": cells}).columns
+    assert column.values[: len(cells)] == pytest.approx(values)
+
+
+@pytest.mark.parametrize("growth", [1, 5])
+def test_sizes_in_mixed_units_are_compared(growth):
+    sizes = np.random.default_rng(0).lognormal(6, 1, (2, 300)) * [[1], [growth]]
+    tables = [
+        {"size": [f"{n:.1f} MB" if n < 1000 else f"{n / 1000:.2f} GB" for n in side]}
+        for side in sizes
+    ]
+    result = ipmkit.compare(*tables)
+    assert result.changed is (growth > 1)
+    w1 = abs(np.diff(np.sort(sizes), axis=0)).mean()
+    assert result["size"].distance == pytest.approx(w1, rel=0.02)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ipmkit.runtime.types import Booleans, Integers
 from ipmkit.tables.columns.dates import find_order, parse_date
 from ipmkit.tables.columns.numerals import find_mark, parse_number
+from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import missing_spellings
 from ipmkit.tables.reading.table import Opaque, Table, Text, Typed, quoted
@@ -79,6 +80,8 @@ class Content:
     """The order of day and month that these dates prove."""
     doubt: str | None = None
     """A cell that can be read in two ways, which nothing in this column settles."""
+    converted: bool = False
+    """Whether some cells were written in another unit."""
 
     @property
     def usable(self) -> Booleans:
@@ -138,12 +141,18 @@ def _numbers(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
     failed = np.isnan(values)
     tally = Counter(unit for unit, bad in zip(units, failed.tolist(), strict=True) if not bad)
     unit = max(tally, key=tally.__getitem__, default="")
+    factors = conversions(tally, unit)
+    converted = len(factors) > 1
     if len(tally) > 1:
-        failed |= np.array([each not in (unit, "") for each in units])
+        # Among several units, a bare number could be in any.
+        factors.setdefault("", math.nan if converted else 1)
+        values *= np.where(values == 0, 1, [factors.get(each, 1) for each in units])
+        failed = np.isnan(values) | [each not in factors for each in units]
     good = values[~failed]
-    if 2**53 < np.abs(good).max(initial=0) < 2**63 and (good % 1 == 0).all():
+    if not converted and 2**53 < np.abs(good).max(initial=0) < 2**63 and (good % 1 == 0).all():
         values = np.array([0 if bad else int(n) for n, bad in zip(numbers, failed, strict=True)])
-    return Content(raw, "number", values, np.flatnonzero(failed), unit, doubt=mark.doubt)
+    words = np.flatnonzero(failed)
+    return Content(raw, "number", values, words, unit, doubt=mark.doubt, converted=converted)
 
 
 def _dates(raw: Raw, levels: list[str], options: ReadOptions) -> Content:

@@ -9,6 +9,8 @@ import numpy as np
 from ipmkit.runtime.types import Floats
 
 DAY = 86_400
+FIRST_YEAR = 1950
+"""Of those that two digits stand for, unless the other table shows better."""
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -50,10 +52,32 @@ def find_order(cells: list[str]) -> tuple[str | None, str | None]:
     return ("dmy", None) if doubt is not None and doubt.count(".") >= 2 else (None, doubt)
 
 
+def _match(cell: str) -> re.Match[str] | None:
+    cell = cell.lower().replace("\u202f", " ")
+    return next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
+
+
+def have_short_years(cells: list[str]) -> bool:
+    """Whether those that are dates all leave out the century."""
+    return {len(found["year"]) for found in map(_match, cells) if found} == {2}
+
+
+def in_century_of(seconds: Floats, others: Floats) -> Floats:
+    """Dates of unknown century, moved into the hundred years around the others."""
+    known = others.astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+    known = known[(known > 1900) & (known < 2099)]  # 1900 and 9999 stand in for "unknown"
+    if len(known) == 0 or FIRST_YEAR <= known.min() <= known.max() < FIRST_YEAR + 100:
+        return seconds
+    first = (known.min() + known.max()) // 2 - 49
+    months = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[M]")
+    centuries = (months.astype(int) // 12 + 1970 - first) // 100
+    moved = (months - 1200 * centuries).astype("datetime64[s]")
+    return np.asarray(seconds + (moved - months).astype(float))
+
+
 def parse_date(cell: str, order: str | None) -> float:
     """NaN if the cell is not a date."""
-    cell = cell.lower().replace("\u202f", " ")
-    found = next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
+    found = _match(cell)
     if found is None:
         return math.nan
     parts = found.groupdict()
@@ -65,7 +89,7 @@ def parse_date(cell: str, order: str | None) -> float:
         if order == "mdy" or (order is None and month > 12):
             day, month = month, day
     if len(parts["year"]) == 2:
-        year += 2000 if year < 50 else 1900
+        year = FIRST_YEAR + (year - FIRST_YEAR) % 100
     hour = int(parts.get("hour") or 0)
     if parts.get("half"):
         hour = hour % 12 + 12 * (parts["half"] == "p")

@@ -1,4 +1,4 @@
-"""Cells that can be read in two ways: 1,234 and 01/02/2024."""
+"""Cells that can be read in two ways: 1,234, 01/02/2024 and 31/01/45."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ipmkit.tables.columns.content import Content, read_content
-from ipmkit.tables.columns.dates import find_order
+from ipmkit.tables.columns.dates import find_order, have_short_years, in_century_of
 from ipmkit.tables.reading.options import ReadOptions
-from ipmkit.tables.reading.spelling import WHICH_MARK
+from ipmkit.tables.reading.spelling import WHICH_MARK, decimal_mark
 from ipmkit.tables.reading.table import Table, Text, quoted
 
 
@@ -33,6 +33,45 @@ def without_doubt(
     first = "day" if order == "dmy" else "month"
     notes.append(raw.note(f"was read {first} first, like the other dates (--date-order sets it)"))
     return read_content(raw, replace(options, date_order=order))
+
+
+def refuse_lost_thousands(contents: Sequence[Content], options: ReadOptions) -> None:
+    """12.345 against 12345 is the same number or a change of units, and only the user knows."""
+    if options.decimal or [each.kind for each in contents] != ["number", "number"]:
+        return
+    for own, other in (contents, contents[::-1]):
+        raw = own.raw
+        if isinstance(raw.cells, Text):
+            settled = raw.table.decimal == "." or decimal_mark(raw.cells.levels[:2000]) is not None
+        else:
+            settled = raw.table.decimal != ""
+        if settled:
+            continue
+        values, others = abs(own.values[own.usable]), abs(other.values[other.usable])
+        dotted, large = values[values != values.round()], others[others >= 1000]
+        if not (len(dotted) and len(large)) or (others != others.round()).any():
+            continue
+        grouped = 1 < dotted.min() <= values.max() < 1000 and (dotted == dotted.round(3)).all()
+        if grouped and 100 < np.median(large) / np.median(dotted) < 10_000:
+            row = np.flatnonzero(own.usable & (own.values != own.values.round()))[:1]
+            found = f"has {quoted(f'{own.values[row[0]]:.3f}')} on {raw.table.where(row)}"
+            raise ValueError(raw.note(f"{found}, {WHICH_MARK}"))
+
+
+def with_centuries(contents: Sequence[Content], notes: list[str]) -> list[Content]:
+    """Years of two digits take their century from a table that writes it."""
+    found = list(contents)
+    if [each.kind for each in contents] != ["date", "date"]:
+        return found
+    texts = [each.raw.cells for each in contents]
+    short = [isinstance(each, Text) and have_short_years(each.levels[:500]) for each in texts]
+    if sum(short) == 1:
+        own, other = contents[short.index(True)], contents[short.index(False)]
+        values = in_century_of(own.values, other.values[other.usable])
+        if (values != own.values)[own.usable].any():
+            found[short.index(True)] = replace(own, values=values)
+            notes.append(own.raw.note("has years of two digits, read in the other table's century"))
+    return found
 
 
 def _table_order(table: Table) -> str | None:

@@ -11,9 +11,10 @@ from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.clash import FEW_LEVELS, PLURALS, distinct_values, find_clash, mismatch
 from ipmkit.tables.columns.content import Content
 from ipmkit.tables.columns.dates import numbers_as_dates
-from ipmkit.tables.columns.doubt import without_doubt
+from ipmkit.tables.columns.doubt import refuse_lost_thousands, with_centuries, without_doubt
 from ipmkit.tables.columns.paired import Column, Kind, Mismatch
 from ipmkit.tables.columns.precision import without_rounding_noise
+from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.table import Text, quoted
 
@@ -44,8 +45,15 @@ def shared_kind(
         return clash
     kind = cast(Kind, filled[0].kind)
     if len({content.unit for content in filled} - {""}) > 1:
-        return mismatch(name, filled, [f"numbers in {content.unit}" for content in filled])
+        first, second = filled
+        factor = conversions([second.unit], first.unit).get(second.unit)
+        if factor is None or not (first.converted or second.converted):
+            return mismatch(name, filled, [f"numbers in {content.unit}" for content in filled])
+        second = replace(second, values=second.values * factor, unit=first.unit, converted=True)
+        contents = filled = [first, second]
     contents = [without_doubt(content, filled, options, notes) for content in contents]
+    refuse_lost_thousands(contents, options)
+    contents = with_centuries(contents, notes)
     bare, *units = sorted(content.unit for content in filled)
     if not bare and units and units[0] in BARE_UNITS:
         contents = _in_one_unit(contents, units[0])
@@ -57,8 +65,8 @@ def shared_kind(
         values = without_rounding_noise(values, len(contents[0].raw.present))
     if kind != "boolean":
         return Column(name, kind, values, origin=origin)
-    first = filled[0].raw.cell(int(filled[0].raw.present.argmax()))
-    levels = ("no", "yes") if first[0] in "yYnN" else ("false", "true")
+    spelt = filled[0].raw.cell(int(filled[0].raw.present.argmax()))
+    levels = ("no", "yes") if spelt[0] in "yYnN" else ("false", "true")
     return Column(name, kind, np.nan_to_num(values, nan=-1).astype(np.int32), levels)
 
 
@@ -154,7 +162,9 @@ def _remarks(content: Content) -> list[str]:
             "counted as missing"
         )
     if content.unit:
-        remarks.append(f"was read as numbers in {content.unit}")
+        remarks.append(
+            f"was {'converted to' if content.converted else 'read as'} numbers in {content.unit}"
+        )
     if len(infinite := content.infinite):
         remarks.append(f"has infinity on {raw.table.where(infinite)}; counted as missing")
     return list(map(raw.note, remarks))

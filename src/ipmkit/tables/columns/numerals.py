@@ -9,7 +9,7 @@ from ipmkit.tables.columns.dates import MONTH
 from ipmkit.tables.reading.spelling import EITHER_MARK, NUMERAL, decimal_mark
 
 _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SEK|NOK|DKK|Rs\.?"
-_ATTACHED = r"[kmμ]g|[kcmμ]m|m[sl]|lbs?|[kKMG]B|sec|min|oz|ft|px|k?Wh|k?Hz|[sK]"
+_ATTACHED = r"[kmμ]g|[kcmμ]m|m[sl]|lbs?|[kKMGT]i?B|sec|min|oz|ft|px|k?Wh|k?Hz|[sK]"
 _UNIT = rf"{_CURRENCY}|[%‰]|°[CF]?|{_ATTACHED}|(?<= )(?!(?i:{MONTH})\b)[^\W\d][\w/]{{0,9}}"
 _NUMBER = {
     mark: re.compile(

@@ -100,7 +100,7 @@ def read_delimited(
     samples = [[cell for cell in column if cell.lower() not in missing] for column in head]
     samples += [[]] * (len(names) - len(samples))
     mark = options.decimal or decimal_mark(cell for cells in samples for cell in cells[:20])
-    mark = mark or ("?" if dialect.delimiter == ";" else None)
+    mark = mark or ("?" if dialect.delimiter == ";" else "")
     skipped, width = len(rows) - len(header.body), max(len(names), len(head)) + _SPARE
     scan = _Scan(connection, decoded, name, dialect, skipped, header.body[0].line, width)
     chosen = [_field(f"c{j}", samples[j], mark, missing) for j in range(len(names))]

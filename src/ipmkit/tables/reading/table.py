@@ -83,7 +83,8 @@ class Table:
     unit: str = "row"
     notes: tuple[str, ...] = ()
     decimal: str | None = None
-    """The decimal mark that the file's numbers point to; "?" where a point is in doubt too."""
+    """The decimal mark that the file's numbers point to. Where those of a CSV file point to none,
+    it is "", or "?" if a point is in doubt too."""
     total: int | None = None
     """The rows of the source, where these are only a sample of them."""
     missing_counts: Mapping[str, int] = field(default_factory=dict)

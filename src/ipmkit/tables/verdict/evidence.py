@@ -70,7 +70,7 @@ def gather_evidence(
     scheme = choose_scheme(paired, dict(zip(names, measured, strict=True)), settings.alpha, rng)
     tiers = np.array([name in scheme.independent for name in names], int)
     shares = TIER_SHARES[: 1 + tiers.max()] if scheme.name == "blocks" else (1,)
-    schemes = (scheme, Scheme())[: len(shares)]
+    schemes = (scheme, Scheme(groups=scheme.copies))[: len(shares)]
     designs = [Design.draw(each, paired.sizes, settings.resamples, rng) for each in schemes]
     columns = list(in_order(examine_one, places, threads, label="Testing"))
 

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 import ipmkit
-from benchmarks.studies.table_verdicts import series
+from benchmarks.studies.table_verdicts import busy_days, series
 from ipmkit.tables.verdict.swapping.blocks import on_whole_dates, separate_blocks
+from ipmkit.tables.verdict.swapping.design import Design
+from ipmkit.tables.verdict.swapping.schemes import Scheme
 from tests.support.mixed_tables import pair, scenario
 
 
@@ -97,6 +99,36 @@ def test_no_block_parts_the_rows_of_a_date():
     pieces = [len(set(zip(step.ravel(), each.of_row, strict=True))) for each in (cut, whole)]
     assert pieces[0] > pieces[1] == 14
     assert whole.kept.all()
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_small_day_effects_make_whole_days_trade_sides(timed):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        tables = [
+            each.assign(date=each.date + pd.to_timedelta(timed * rng.random(len(each)), "D"))
+            for each in busy_days(rng)
+        ]
+        result = ipmkit.compare(*tables)
+        assert result.swapped == "blocks"
+        assert all(name in result.notes[-1] for name in ("x0", "x1", "x2"))
+
+
+def test_an_outage_on_one_busy_day_is_no_day_effect():
+    days = pd.Timestamp("2024") + pd.to_timedelta(np.arange(700) // 100, "D")
+    reference, current = pair(700)
+    current.loc[300:399, "price"] = np.nan
+    result = ipmkit.compare(
+        reference.assign(date=days), current.assign(date=days + pd.Timedelta(days=7))
+    )
+    assert result["price"].changed
+
+
+@pytest.mark.parametrize("sizes", [(9000, 1), (1, 9000)])
+def test_a_lone_row_meets_a_bounded_number_of_others(sizes):
+    swaps = Design.draw(Scheme(), sizes, 999, np.random.default_rng(0)).swaps
+    assert swaps.on_x.size <= 2000**2
+    assert swaps.smallest_pvalue < 0.001
 
 
 def test_a_counter_of_time_steps_is_a_clock():

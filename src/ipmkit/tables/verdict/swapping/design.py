@@ -30,6 +30,8 @@ class Design:
         cls, scheme: Scheme, sizes: tuple[int, int], resamples: int, rng: np.random.Generator
     ) -> Self:
         kept = np.ones(sum(sizes), bool) if scheme.kept is None else scheme.kept
+        if scheme.strata is None:
+            kept = kept & _rivals(scheme.groups, sizes, 2 * resamples, rng)
         n = int(kept[: sizes[0]].sum())
         groups, strata = (
             None if codes is None else np.split(codes[kept], [n])
@@ -79,3 +81,18 @@ class Design:
             for side, name in zip(np.split(points(rows), [int(n_x[0])]), "xy", strict=True)
         )
         return search(x, y, swaps, rng, threads)
+
+
+def _rivals(
+    groups: Integers | None, sizes: tuple[int, int], most: int, rng: np.random.Generator
+) -> Booleans:
+    """The rows that take part. A lone row or group meets at most so many others, at random.
+
+    Each of them gives a split, and listing the splits takes the square of their number.
+    """
+    codes = np.arange(sum(sizes)) if groups is None else groups
+    x, y = np.split(codes, sizes[:1])
+    for lone, others in ((x, y), (y, x)):
+        if np.ptp(lone) == 0 and len(rivals := np.unique(others)) > most:
+            return np.isin(codes, np.append(rng.choice(rivals, most, replace=False), lone[0]))
+    return np.ones(len(codes), bool)

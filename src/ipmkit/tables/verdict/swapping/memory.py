@@ -27,6 +27,11 @@ class Memory:
     rows: float
     """How many neighbouring rows are worth one independent row; 1 where none is suspect."""
 
+    def beside(self, other: "Memory") -> "Memory":
+        """What two ways of looking at a column say together."""
+        evidence, rows = max(self.evidence, other.evidence), max(self.rows, other.rows)
+        return Memory(evidence, self.looks + other.looks, rows)
+
 
 class Timeline:
     """Each side's rows in order of time, in short runs of equal length."""
@@ -87,6 +92,35 @@ def _correlations(moments: Floats) -> tuple[Floats, Floats]:
     counted = np.stack((clearest < UNLIKE, clearest > -UNLIKE))
     products, squares, runs = ((each * counted).sum(axis=1) for each in (products, squares, runs))
     return products / squares, runs
+
+
+def date_effects(cuts: tuple[Cells, ...], date: Integers, n: int) -> Memory:
+    """Whether a table's dates differ by more than their rows explain: an analysis of variance.
+
+    A few dates show this far more surely than they show an autocorrelation. ``date`` counts from
+    0 without gaps, first through the reference.
+    """
+    sizes = np.bincount(date)
+    sums = np.hstack([cut.features_by(date, len(sizes)) for cut in cuts])
+    variances = np.concatenate([_variances(cut) for cut in cuts])
+    sides = np.split(np.arange(len(sizes)), [date[n:].min()])
+    freedom = np.array([[len(side) - 1] for side in sides])
+    squares = [
+        sizes[side] @ (sums[side] / sizes[side, None] - sums[side].sum(0) / sizes[side].sum()) ** 2
+        for side in sides
+    ]
+    ratios = np.array(squares) / (variances + 1e-9) / freedom
+    # As with autocorrelations, a side that is clearly the more restless does not count.
+    unlike = np.exp(UNLIKE * np.sqrt((2 / freedom).sum()))
+    counted = freedom * (ratios <= unlike * np.maximum(ratios[::-1], 1))
+    pooled, spread = (counted * ratios).sum(axis=0) / counted.sum(axis=0), 2 / 9 / counted.sum(0)
+    evidence = (np.cbrt(pooled) - 1 + spread) / np.sqrt(spread)  # Wilson and Hilferty's transform
+    return Memory(evidence.max(initial=0), evidence.size, 1)
+
+
+def _variances(cut: Cells) -> Floats:
+    features, shares = cut.features(), cut.totals / cut.totals.sum()
+    return np.asarray(shares @ (features - shares @ features) ** 2)
 
 
 def any_dependence(memories: list[Memory]) -> bool:

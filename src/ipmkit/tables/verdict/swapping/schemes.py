@@ -1,23 +1,28 @@
 """Which rows belong together, and so which swaps between the tables leave "no change" intact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ipmkit.runtime.types import Booleans, Integers
+from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column, Paired
 from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.tables.verdict.swapping.blocks import (
+    FEWEST_DATES,
     FEWEST_SHARED_BLOCKS,
     MOST_BLOCKS,
     on_whole_dates,
     separate_blocks,
     shared_blocks,
 )
-from ipmkit.tables.verdict.swapping.memory import SUSPECT, Timeline, any_dependence
+from ipmkit.tables.verdict.swapping.copies import copy_groups
+from ipmkit.tables.verdict.swapping.memory import SUSPECT, Timeline, any_dependence, date_effects
 from ipmkit.tables.verdict.wording import counted, listed, quoted
 
 ROWS_IN_A_PERIOD = 20
+ROWS_IN_A_BUSY_DAY = 5
+COPIES = "Many records are written more than once, so their copies were swapped together."
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,8 @@ class Scheme:
     too_short: bool = False
     independent: frozenset[str] = frozenset()
     """Columns that need none of this, and keep the power of swapping single rows."""
+    copies: Integers | None = None
+    """The groups that even those columns need."""
 
 
 def choose_scheme(
@@ -43,7 +50,7 @@ def choose_scheme(
     if not (group or paired.time):
         group = next((each for each in paired.identifiers if _nested(each, n)), None)
     if group is None:
-        return _by_time(paired, columns, alpha, rng)
+        return _with_copies(_by_time(paired, columns, alpha, rng), paired)
     # The same groups followed through time share its ups and downs, which only blocks allow for.
     if paired.time and _shared(group, n) > 0.5:
         by_time = _by_time(paired, columns, alpha, rng)
@@ -53,6 +60,21 @@ def choose_scheme(
     return Scheme(
         "groups", f"Rows with the same {quoted(group.name)} were swapped together.", codes
     )
+
+
+def _with_copies(scheme: Scheme, paired: Paired) -> Scheme:
+    """Wherever the scheme would swap single rows, a record's copies go with it."""
+    if scheme.groups is not None and not scheme.independent:
+        return scheme
+    copies = copy_groups(paired.columns, paired.sizes[0])
+    if copies is None:
+        return scheme
+    if scheme.name == "rows":
+        return Scheme("groups", COPIES, copies)
+    scheme = replace(scheme, sentence=f"{scheme.sentence} {COPIES}")
+    if scheme.strata is None:
+        return replace(scheme, copies=copies)
+    return replace(scheme, groups=copies * MOST_BLOCKS + scheme.strata)
 
 
 def _counts(codes: Integers, n: int) -> list[Integers]:
@@ -87,6 +109,11 @@ def _by_time(
     memories = {
         key: timeline.memory(each.cells) for key, each in columns.items() if not each.remote
     }
+    dates = _busy_dates(clock, n)
+    if dates is not None:
+        effects = {key: date_effects(columns[key].cells, dates, n) for key in memories}
+        memories = {key: each.beside(effects[key]) for key, each in memories.items()}
+        dates = dates if any(each.evidence > SUSPECT for each in effects.values()) else None
     if len(moments) < 2 or not (paired.time or any_dependence(list(memories.values()))):
         return Scheme()
     memory = max((each.rows for each in memories.values()), default=1.0)
@@ -94,7 +121,8 @@ def _by_time(
     if overlapping := _overlapping(name, step, n, memory):
         return overlapping
 
-    blocks = on_whole_dates(separate_blocks(positions, n, memory, alpha), step, n)
+    blocks = separate_blocks(positions, n, memory, alpha)
+    blocks = on_whole_dates(blocks, step if dates is None else dates, n)
     slow = [key for key, each in memories.items() if paired.time or each.evidence > SUSPECT]
     slow.sort(key=lambda key: -memories[key].rows)
     swapped = f"blocks of {counted(round(blocks.length), 'row')} were swapped"
@@ -107,6 +135,15 @@ def _by_time(
     return Scheme(
         "blocks", sentence, blocks.of_row, None, blocks.kept, blocks.too_short, independent
     )
+
+
+def _busy_dates(clock: Column, n: int) -> Integers | None:
+    """Each row's day, numbered through both tables, if each has several days of several rows."""
+    days = clock.values // DAY if clock.kind == "date" else clock.values
+    x, y = (np.unique(side, return_inverse=True)[1] for side in np.split(days, [n]))
+    if all(FEWEST_DATES <= side.max() + 1 <= len(side) / ROWS_IN_A_BUSY_DAY for side in (x, y)):
+        return np.concatenate((x, y + x.max() + 1))
+    return None
 
 
 def _overlapping(name: str, step: Integers, n: int, memory: float) -> Scheme | None:
