@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 import ipmkit
-from benchmarks.harness import Figure, Job, best_time, extra_memory
+from benchmarks.harness import Figure, Job, extra_memory, race
 
 PERMUTATIONS = 999
 
@@ -49,7 +49,7 @@ def with_scipy(*shape):
 
 
 def growth():
-    small, large = (best_time(partial(ours, "auto", n, n, 16))[0] for n in (10**5, 10**6))
+    small, large = (race(Job("", partial(ours, "auto", n, n, 16)))[0] for n in (10**5, 10**6))
     return f"{large / small:.1f} times ({small:.2f} s, {large:.2f} s)"
 
 
