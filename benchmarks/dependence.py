@@ -52,6 +52,7 @@ def permutations_beside_peers():
     }
     estimates = {}
     for name, call in peers.items():
+        call(1)  # dcor compiles on its first call
         fixed, some = (best_time(lambda c=c, f=call: f(c))[0] for c in (0, TIMED_PERMUTATIONS))
         estimates[name] = fixed + (some - fixed) * 999 / TIMED_PERMUTATIONS
     ours = min(best_time(lambda: ipmkit.independence_test(x, y, rng=0))[0] for _ in "ab")
