@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import socket
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -28,12 +29,15 @@ X, Y = RNG.normal(size=(2500, 8)), RNG.normal(0.1, size=(1700, 8))
 @pytest.fixture(scope="module")
 def client():
     """Named in Dask's settings. The command's own client is the other kind, a global default."""
+    cluster = local_cluster(silence_logs=50)
     with (
-        local_cluster(silence_logs=50) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
         dask.config.set(scheduler=client),
     ):
         yield client
+    # Older releases of distributed stop their workers here, and then wait for ever.
+    with suppress(TimeoutError):
+        cluster.close(timeout=10)
 
 
 def numbers(figures):
@@ -168,5 +172,5 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, tmp_path):
     ours = ipmkit.mmd(da.from_array(X, chunks=500), da.from_array(y, chunks=500), kernel, 4)
     assert (tmp_path / "killed").exists()
     assert before - set(client.nthreads())
-    client.wait_for_workers(len(before), timeout=120)  # closing in mid-restart can hang
+    client.wait_for_workers(len(before), timeout=120)  # its nanny starts it again
     assert ours.value == pytest.approx(ipmkit.mmd(X, y, kernel, 4).value, rel=1e-10)
