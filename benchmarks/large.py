@@ -24,7 +24,7 @@ from tests.support.cluster import local_cluster
 
 WIDTH = 64
 FILE_ROWS = 2**18
-GIGABYTES = float(os.environ.get("IPMKIT_GIGABYTES", "8"))
+GIGABYTES = float(os.environ.get("IPMKIT_GIGABYTES", "1"))
 
 
 @cache
