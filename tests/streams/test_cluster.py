@@ -4,7 +4,7 @@ import json
 import os
 import pickle
 import socket
-from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -29,15 +29,13 @@ X, Y = RNG.normal(size=(2500, 8)), RNG.normal(0.1, size=(1700, 8))
 @pytest.fixture(scope="module")
 def client():
     """Named in Dask's settings. The command's own client is the other kind, a global default."""
-    cluster = local_cluster(silence_logs=50)
+    # A worker restarts with its nanny's settings, which must not come to hold the client.
     with (
+        local_cluster(silence_logs=50, config=deepcopy(dask.config.config)) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
         dask.config.set(scheduler=client),
     ):
         yield client
-    # Older releases of distributed stop their workers here, and then wait for ever.
-    with suppress(TimeoutError):
-        cluster.close(timeout=10)
 
 
 def numbers(figures):
