@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 import socket
-from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -28,13 +27,7 @@ X, Y = RNG.normal(size=(2500, 8)), RNG.normal(0.1, size=(1700, 8))
 
 @pytest.fixture(scope="module")
 def client():
-    """Named in Dask's settings. The command's own client is the other kind, a global default."""
-    # A worker restarts with its nanny's settings, which must not come to hold the client.
-    with (
-        local_cluster(silence_logs=50, config=deepcopy(dask.config.config)) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-        dask.config.set(scheduler=client),
-    ):
+    with local_cluster(silence_logs=50) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
@@ -154,6 +147,14 @@ def test_the_command_refuses_other_metrics_and_text(command, tmp_path):
     pd.DataFrame({"price": X[:99, 0].astype(str)}).to_parquet(path)
     assert "applies to mmd and energy" in command(path, path, "--metric", "dudley")[2]
     assert "'price' holds text" in command(path, path)[2]
+
+
+def test_a_client_named_in_the_settings_does_the_work(client):
+    # Only for a moment: no worker can restart while the settings hold a client.
+    with dask.config.set(scheduler=client), distributed.get_task_stream(client) as stream:
+        ours = ipmkit.mmd(da.from_array(X, chunks=900), da.from_array(Y, chunks=900))
+    assert stream.data
+    assert ours.value == pytest.approx(ipmkit.mmd(X, Y).value, rel=1e-10)
 
 
 def test_a_worker_killed_in_mid_run_changes_nothing(client, tmp_path):
