@@ -99,7 +99,7 @@ def default_test(kind):
             reports.append(
                 f"{2 * used * FILE_ROWS / 1e6:.1f}M rows: {time.time() - start:.1f} s, "
                 f"{worker_seconds() - busy:.1f} s on workers, p = {result.pvalue:.3g}, "
-                f"caller +{peak_megabytes() - held / 1e6:.0f} MB"
+                f"caller {peak_megabytes() - held / 1e6:+,.0f} MB"
             )
     peak = max(client().run(peak_megabytes).values())
     restarts = len(workers - set(client().nthreads()))
