@@ -15,7 +15,7 @@ from ipmkit.kernels.distance import NEGATIVE_DISTANCE
 from ipmkit.measures.inputs import as_measures
 from ipmkit.tensors.devices import fused_tiles
 from ipmkit.tensors.devices.plain_tiles import Geometry
-from tests.support.formulas import RATIONAL_QUADRATIC
+from tests.support.dense import RATIONAL_QUADRATIC
 
 SHARED_BYTES = 99 * 1024
 """The least shared memory that a supported GPU gives one program."""

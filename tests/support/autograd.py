@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 import ipmkit
-from tests.support.dense import DEFINITIONS, KERNELS
-from tests.support.formulas import RATIONAL_QUADRATIC
+from tests.support.dense import DEFINITIONS, KERNELS, RATIONAL_QUADRATIC
 
 MATHS = SimpleNamespace(exp=torch.exp, sqrt=lambda value: value**0.5)
 ORACLES = DEFINITIONS | {

@@ -30,6 +30,7 @@ KERNELS = {name: name for name in DEFINITIONS} | {
     + 2 * Kernel("laplacian")
     + Kernel("polynomial", degree=2, scale=0.25, shift=2),
 }
+RATIONAL_QUADRATIC = Kernel("rational_quadratic", alpha=1.5)
 RADIAL = [name for name in KERNELS if name not in ("linear", "polynomial", "sum")]
 
 
