@@ -19,7 +19,7 @@ def test_kolmogorov_agrees_with_scipy():
 )
 def test_finds_a_wrong_spread_and_repeats_from_its_seed(statistic):
     x = np.random.default_rng(1).normal(0, 2, 80)
-    result = ipmkit.one_sample_test(x, stats.norm(), statistic, 39)
+    result = ipmkit.one_sample_test(x, stats.norm(), statistic, 39, np.random.default_rng(0))
     assert result.pvalue == 1 / 40
     again = ipmkit.one_sample_test(x, stats.norm(), statistic, 39, result.seed)
     assert np.array_equal(again.null_distribution, result.null_distribution)
