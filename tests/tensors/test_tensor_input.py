@@ -91,8 +91,8 @@ def test_a_witness_scores_tensors(name):
 
 def test_a_users_function_may_be_written_in_pytorch():
     critic = torch.nn.Linear(2, 1)
-    expected = (critic(X).mean() - critic(Y).mean()).abs().item()
-    assert ipmkit.gap(critic, X, Y) == pytest.approx(expected, rel=1e-5)
+    expected = (critic(X).double().mean() - critic(Y).double().mean()).abs().item()
+    assert ipmkit.gap(critic, X, Y) == pytest.approx(expected, abs=1e-6)
     test = ipmkit.two_sample_test(X, Y, lambda a, b: torch.dist(a.mean(0), b.mean(0)), 19, 0)
     assert test.statistic == pytest.approx(torch.dist(X.mean(0), Y.mean(0)).item())
 
