@@ -25,6 +25,17 @@ SHAPES = {
 WEIGHTINGS = ("uniform", "unequal", "random", "wide")
 
 
+@pytest.fixture(params=["table", "coarser"])
+def start(request, monkeypatch):
+    """Both ways to start a solve, at sizes that are quick to check."""
+    if request.param == "coarser":
+        start_coarser(monkeypatch)
+
+
+def start_coarser(monkeypatch):
+    monkeypatch.setattr(solver, "FEW_PAIRS", 2**12)
+
+
 def draw(seed, rows, dimension=2, shape="same", weighting="uniform"):
     rng = np.random.default_rng(seed)
     sizes = rows, rows if weighting == "uniform" else rows * 4 // 3
@@ -35,8 +46,8 @@ def draw(seed, rows, dimension=2, shape="same", weighting="uniform"):
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("rows", "dimension"), [(9, 3), (280, 2), (150, 70)])
-def test_matches_pot_and_proves_it(rows, dimension, shape, weighting):
+@pytest.mark.parametrize(("rows", "dimension"), [(9, 3), (260, 2), (100, 70)])
+def test_matches_pot_and_proves_it(start, rows, dimension, shape, weighting):
     p, q = draw(rows, rows, dimension, shape, weighting)
     result = ipmkit.wasserstein(p, q)
     assert result.value == pytest.approx(by_pot(p, q), rel=1e-9)
@@ -45,7 +56,7 @@ def test_matches_pot_and_proves_it(rows, dimension, shape, weighting):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("shape", ["shifted", "heavy"])
-def test_every_metric_keeps_its_slope_at_new_points(metric, shape):
+def test_every_metric_keeps_its_slope_at_new_points(start, metric, shape):
     p, q = draw(1, 260, 4, shape, "random")
     result = ipmkit.wasserstein(p, q, metric)
     assert result.value == pytest.approx(by_pot(p, q, metric), rel=1e-9)
@@ -69,10 +80,20 @@ def test_collinear_points_give_the_answer_on_the_line(distance, weighting):
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (1, 400), (3000, 1), (3000, 12), (5, 3000)])
-def test_lopsided_sizes(sizes):
+def test_lopsided_sizes(start, sizes):
     rng = np.random.default_rng(3)
     p, q = (Discrete(rng.normal(size=(n, 9))) for n in sizes)
     check_proof(ipmkit.wasserstein(p, q), p, q)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("unit", [1, 0.3, 3000])
+def test_distances_that_all_tie(start, metric, unit):
+    corners = unit * np.eye(160)
+    p, q = Discrete(corners[:90]), Discrete(corners[90:])
+    result = ipmkit.wasserstein(p, q, metric)
+    assert result.value == pytest.approx(costs(corners[:1], corners[1:2], metric)[0, 0], rel=1e-13)
+    check_proof(result, p, q, metric)
 
 
 def test_identical_samples_stay_put():
@@ -113,7 +134,7 @@ def test_a_tiny_jitter_keeps_its_digits(rows):
 
 @pytest.mark.parametrize("far", [1e5, 1e16, 1e100])
 @pytest.mark.parametrize("weighting", ["uniform", "random"])
-def test_far_groups_that_trade_nothing_add_up(far, weighting):
+def test_far_groups_that_trade_nothing_add_up(start, far, weighting):
     groups = [draw(seed, 200, 2, "same", weighting) for seed in (6, 7)]
 
     def joined(near, distant):
@@ -149,9 +170,12 @@ def test_dudley_matches_its_linear_program(shape, norm, scale):
 
 @pytest.mark.parametrize("rtol", [1e-9, 0.03])
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
-@pytest.mark.parametrize(("dimension", "shape"), [(2, "shifted"), (3, "heavy"), (30, "same")])
-def test_dudley_proves_its_bounds(dimension, shape, weighting, rtol):
-    p, q = draw(9, 260, dimension, shape, weighting)
+@pytest.mark.parametrize(
+    ("rows", "dimension", "shape"),
+    [(260, 2, "shifted"), (260, 3, "heavy"), (260, 30, "same"), (120, 2, "shifted")],
+)
+def test_dudley_proves_its_bounds(rows, dimension, shape, weighting, rtol):
+    p, q = draw(9, rows, dimension, shape, weighting)
     result = ipmkit.dudley(p, q, scale=2, rtol=rtol)
     (lower, upper), plan = result.bounds, result.plan.toarray()
     assert lower <= result.value <= upper <= lower * (1 + 1.001 * rtol)
@@ -166,13 +190,14 @@ def test_dudley_proves_its_bounds(dimension, shape, weighting, rtol):
 
 
 @pytest.mark.parametrize("height", [0, 0.2, 0.9, 1])
-def test_dudley_at_a_given_height_is_capped_transport(height):
+def test_dudley_at_a_given_height_is_capped_transport(start, height):
     p, q = draw(10, 230, 2, "shifted", "unequal")
     expected = (1 - height) * by_pot(p, q, cap=2 * height / (1 - height)) if height < 1 else 0
     assert ipmkit.dudley(p, q, height=height).value == pytest.approx(expected, rel=1e-9)
 
 
-def test_a_loose_tolerance_stops_sooner_with_true_bounds():
+def test_a_loose_tolerance_stops_sooner_with_true_bounds(monkeypatch):
+    start_coarser(monkeypatch)
     p, q = draw(11, 600, 2, "shifted", "random")
     result = ipmkit.wasserstein(p, q, rtol=0.05)
     lower, upper = result.bounds
@@ -190,6 +215,7 @@ def test_threads_change_nothing():
 
 @pytest.mark.parametrize(("module", "limit"), [(solver, "MOST_ROUNDS"), (network, "MOST_CALLS")])
 def test_a_solver_cut_short_raises(monkeypatch, module, limit):
+    start_coarser(monkeypatch)
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(ArithmeticError, match="did not converge"):
         ipmkit.wasserstein(*draw(13, 600, 2, "shifted"))
@@ -208,7 +234,7 @@ def test_pivots_that_only_rounding_favours_come_to_an_end(monkeypatch):
 
 
 def test_ctrl_c_stops_a_long_solve():
-    ipmkit.wasserstein(*draw(14, 400, 2, "shifted", "random"))
+    ipmkit.wasserstein(*draw(14, 1100, 2, "shifted", "random"))
     p, q = draw(14, 25_000, 2, "shifted", "random")
     started, timer = time.process_time(), threading.Timer(0.7, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):

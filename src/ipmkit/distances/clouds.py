@@ -1,6 +1,7 @@
 """Transport between two samples in many dimensions: prepare it, solve it, and check the proof."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ipmkit.transport.flow.cloud import Cloud
 from ipmkit.transport.flow.network import Plan
 from ipmkit.transport.flow.screen import Screen
 from ipmkit.transport.flow.simplex import ROUNDING
-from ipmkit.transport.flow.solver import Potentials, Problem, Solution
+from ipmkit.transport.flow.solver import Potentials, Problem, Solution, are_few
 from ipmkit.transport.metrics import Metric
 
 MOST_POINTS = 500_000
@@ -29,7 +30,14 @@ class CloudTransport(CappedTransport):
     """Two samples, solved once at one cap. `judge` and `moves` then describe that solution."""
 
     def __init__(
-        self, p: Sample, q: Sample, metric: Metric, rtol: float, threads: int | None
+        self,
+        p: Sample,
+        q: Sample,
+        metric: Metric,
+        rtol: float,
+        threads: int | None,
+        *,
+        may_seek_cap: bool = False,
     ) -> None:
         self._space, self._metric, self._rtol = p.space, metric, rtol
         self._threads = threads if threads is None else thread_count(threads)
@@ -40,8 +48,9 @@ class CloudTransport(CappedTransport):
         self._balance = Balance.of((len(p), len(q)), weights, *distinct_rows(sides))
         n, m = map(len, self._balance.places)
         _refuse_too_large(n, m, p.space.dimension, metric)
+        cloud = partial(Cloud.of, toured=not are_few(n * m, seeking_cap=may_seek_cap))
         clouds, self._orders = zip(
-            *map(Cloud.of, sides, self._balance.rows(), self._balance.surpluses), strict=True
+            *map(cloud, sides, self._balance.rows(), self._balance.surpluses), strict=True
         )
         self._flipped = len(clouds[0].points) < len(clouds[1].points)
         self._sources, self._sinks = clouds[::-1] if self._flipped else clouds

@@ -91,7 +91,7 @@ def dudley(
     if are_clouds(p, q):
         from ipmkit.distances.clouds import CloudTransport
 
-        clouds = CloudTransport(p, q, Metric.EUCLIDEAN, rtol, threads)
+        clouds = CloudTransport(p, q, Metric.EUCLIDEAN, rtol, threads, may_seek_cap=True)
         best = clouds.bounded(norm, scale, height)
         best = best._replace(bounds=clouds.bounds(best.value))
         return dudley_result(p, q, best, clouds.judge, clouds.moves)

@@ -44,4 +44,6 @@ class Metric(IntEnum):
         """No less than any distance within a box with these sides."""
         if self is Metric.MANHATTAN:
             return float(sides.sum())
-        return math.hypot(*sides.tolist()) * (math.pi / 2 if self is Metric.ANGULAR else 1)
+        longest = float(sides.max()) or 1.0  # squares of the sides themselves could overflow
+        diagonal = longest * math.sqrt(np.square(sides / longest).sum()) * (1 + 2.0**-46)
+        return diagonal * (math.pi / 2 if self is Metric.ANGULAR else 1)

@@ -36,6 +36,20 @@ def test_bounds_are_below_the_distances_and_close(name, dimension, spread, sharp
     assert shortfall.max() <= (1e-5 if sharp else 0.03) * exact.max()
 
 
+@pytest.mark.parametrize("name", METRICS[:3])
+def test_whole_numbers_are_screened_exactly_for_as_long_as_that_is_claimed(name):
+    rng, claims = np.random.default_rng(0), []
+    for top in (2, 100, 511, 1023, 4000):
+        x, y = 1e9 + top * rng.integers(2, size=(2, 40, 4)) - rng.integers(2, size=(2, 40, 4))
+        screen = Screen(x, y, Metric.named(name))
+        [(_, floors)] = screen.blocks(range(len(x)), len(y))
+        lengths = np.sqrt(floors[:, : len(y)].clip(0), dtype=float) / screen.zoom
+        claims.append(screen.exact)
+        assert screen.exact == (lengths == costs(x, y, name)).all()
+    assert claims[0] and not claims[-1]
+    assert not Screen(x % 2, y % 2 + 2.0**-30, Metric.named(name)).exact
+
+
 @pytest.mark.parametrize("kept_bytes", [0, 10**6, 10**9])
 def test_finds_each_rows_least_slack_however_much_is_stored(monkeypatch, kept_bytes):
     monkeypatch.setattr(screen_module, "KEPT_BYTES", kept_bytes)

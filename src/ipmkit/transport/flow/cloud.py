@@ -24,18 +24,24 @@ class Cloud(NamedTuple):
     stride: int = 1
 
     @classmethod
-    def of(cls, points: Floats, rows: Integers, masses: Floats) -> tuple["Cloud", Integers]:
-        """The cloud of these rows, which come sorted along a line, and the order it has them in."""
-        order = stops = _coarsest_first(len(rows))
-        if len(rows) >= SMALLEST_FOR_TREE:
+    def of(
+        cls, points: Floats, rows: Integers, masses: Floats, *, toured: bool
+    ) -> tuple["Cloud", Integers]:
+        """The cloud of these rows, which come sorted along a line, and the order it has them in.
+
+        One that will not be coarsened needs no tour, and so seldom a copy.
+        """
+        stops = _coarsest_first(len(rows))
+        order = stops if toured else rows.argsort()
+        if toured and len(rows) >= SMALLEST_FOR_TREE:
             from scipy.spatial import cKDTree
 
             spreads = np.ptp(points[rows[stops[:64]]], axis=0)
             axes = spreads.argsort(kind="stable")[-MOST_AXES:]
             order = cKDTree(points[rows[:, None], axes], 2).indices[stops]
-        return cls(
-            points.take(rows[order], axis=0).astype(float, copy=False), masses[order], stops
-        ), order
+        if toured or len(rows) < len(points):
+            points = points.take(rows[order], axis=0)
+        return cls(np.require(points, float, "CWOE"), masses[order], stops), order
 
     def coarser(self) -> "Cloud":
         """The first points, each with the mass of the neighbours that it stands for."""

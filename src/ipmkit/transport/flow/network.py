@@ -7,10 +7,12 @@ import numpy as np
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.flow.pairs import Arcs
-from ipmkit.transport.flow.simplex import ROUNDING, Tree, pivot, plant, sweep_dust
+from ipmkit.transport.flow.dust import sweep_dust
+from ipmkit.transport.flow.pairs import Arcs, Pairs
+from ipmkit.transport.flow.simplex import ROUNDING, Tree, pivot, plant
 
 MOST_CALLS = 100_000
+NO_TABLE = np.empty((0, 0))
 
 
 class Plan(NamedTuple):
@@ -38,6 +40,7 @@ class Network:
         self._tails, self._heads = tails[:-1], heads[:-1]
         plant(self._tree, self._tails, self._heads)
         self._lengths, self._cursor = np.empty(self._ground), self._ground
+        self._table = NO_TABLE
 
     @property
     def arcs(self) -> int:
@@ -48,11 +51,33 @@ class Network:
         self._heads = np.concatenate((self._heads, arcs.columns + self._sources))
         self._lengths = np.concatenate((self._lengths, arcs.lengths))
 
-    def solve(self, cap: float) -> None:
-        """Find the best flow on the arcs so far, where stranded mass costs ``cap``."""
-        tree = self._tree
-        self._lengths[: self._ground] = tree.length[:-1][tree.parent[:-1] == self._ground] = cap / 2
-        arcs = self._tails, self._heads, self._lengths
+    def sketch(self, pairs: Pairs) -> Floats:
+        """Use all pairs, at rough lengths, until `measure`. Return each sink's mean length."""
+        width = self._ground - self._sources + 1
+        padding = min(-width % 8, self._sources)  # whole vectors are priced a third faster
+        self._table = np.empty((self._sources + 1, padding + width))
+        self._table[:, :padding] = self._table[-1] = np.inf
+        return pairs.estimate(self._table)
+
+    def measure(self, pairs: Pairs) -> None:
+        """End the sketch. Of its arcs only the tree's remain, at their true lengths."""
+        nodes = (self._tree.parent[:-1] != self._ground).nonzero()[0].astype(np.uint32)
+        arcs = pairs.measured(*self._ends(nodes))
+        self._tree.length[nodes], self._table = arcs.lengths, NO_TABLE
+        self.add(arcs)
+
+    def solve(self, cap: float, surcharges: Floats | float = 0.0) -> None:
+        """Find the best flow on the arcs so far, where stranded mass costs ``cap``.
+
+        Each sink pays its surcharge too, on what it takes from the ground.
+        """
+        tree, table, halves = self._tree, self._table, self._lengths[: self._ground]
+        halves[: self._sources], halves[self._sources :] = cap / 2, cap / 2 + surcharges
+        np.copyto(tree.length[:-1], halves, where=tree.parent[:-1] == self._ground)
+        if len(table):
+            table[:-1, -1] = cap / 2
+            table[-1, self._sources - self._ground - 1 : -1] = halves[self._sources :]
+        arcs = self._tails, self._heads, self._lengths, table
         for call in range(MOST_CALLS):
             # Rounding can make a useless pivot look good for ever, so long solves grow choosier.
             noise = ROUNDING * cap * (call // 8)
@@ -79,12 +104,14 @@ class Network:
         """That of the last solve."""
         flows = np.empty(self._ground)
         sweep_dust(self._tree, self._masses.copy(), flows)
-        parents = self._tree.parent[:-1]
-        grounded = parents == self._ground
-        left = flows * grounded
+        left = flows * (self._tree.parent[:-1] == self._ground)
         stranded = max(left[: self._sources].sum(), left[self._sources :].sum())
         nodes = (flows > left).nonzero()[0]
-        parents, flows = parents[nodes], flows[nodes]
-        rows, columns = np.minimum(nodes, parents), np.maximum(nodes, parents) - self._sources
+        flows = flows[nodes]
         cost = (flows * self._tree.length[nodes]).sum()
-        return Plan(rows, columns, flows, float(cost), float(stranded))
+        return Plan(*self._ends(nodes), flows, float(cost), float(stranded))
+
+    def _ends(self, nodes: Integers) -> tuple[Integers, Integers]:
+        """The source and the sink of each node's arc in the tree."""
+        parents = self._tree.parent[nodes]
+        return np.minimum(nodes, parents), np.maximum(nodes, parents) - self._sources

@@ -8,7 +8,7 @@ import numpy as np
 
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats, Integers
-from ipmkit.transport.flow.scan import distances, list_pairs, scan
+from ipmkit.transport.flow.scan import distances, estimate, list_pairs, scan
 from ipmkit.transport.flow.screen import Screen, padded
 from ipmkit.transport.flow.screen_loops import glance
 
@@ -35,14 +35,22 @@ class Pairs:
     screen: Screen
     threads: int | None
 
-    def everything(self) -> Arcs:
-        return self.between(np.arange(len(self.x))[None], np.arange(len(self.y))[None])
+    @property
+    def count(self) -> int:
+        return len(self.x) * len(self.y)
+
+    def estimate(self, table: Floats) -> Floats:
+        """Write every distance roughly, as `scan.estimate` does. Return each column's mean."""
+        sums = np.zeros(len(self.y))
+        for start, floors in self.screen.blocks(range(len(self.x)), len(self.y)):
+            estimate(floors, start, *self._geometry, self.screen.blur, table, sums)
+        return sums / len(self.x)
 
     def between(self, rows: Integers, columns: Integers) -> Arcs:
         """For each k, the pairs of one of ``rows[k]`` with one of ``columns[k]``."""
         ends = np.empty((2, *rows.shape, columns.shape[1]), np.uint32)
         ends[0], ends[1] = rows[:, :, None], columns[:, None, :]
-        return self._measured(ends[0].ravel(), ends[1].ravel())
+        return self.measured(ends[0].ravel(), ends[1].ravel())
 
     def promising(self, high: Floats, low: Floats, count: int) -> Arcs:
         """About ``count`` pairs for each row and a few for each column, with little slack."""
@@ -78,7 +86,7 @@ class Pairs:
     ) -> tuple[Integers, Floats, Integers, int]:
         of_rows, slacks = _shortlists((len(high), count), row_bar)
         of_columns, column_slacks = _shortlists((self._tasks, len(low)), column_bar)
-        given = self.screen.zoom, self.x, self.y, int(self.screen.metric), high, low
+        given = *self._geometry, self.screen.exact, high, low
         wasted = []
 
         def search(task: int, start: int, floors: Floats) -> None:
@@ -106,9 +114,13 @@ class Pairs:
         return of_rows, least, of_columns.reshape(-1, width), column_slacks.reshape(-1, width)
 
     @property
+    def _geometry(self) -> tuple[float, Floats, Floats, int]:
+        return self.screen.zoom, self.x, self.y, int(self.screen.metric)
+
+    @property
     def _tasks(self) -> int:
         """Fixed by the sizes alone, since each task makes its own list for the columns."""
-        return min(-(-len(self.x) * len(self.y) // PAIRS_PER_TASK), MOST_TASKS, len(self.x))
+        return min(-(-self.count // PAIRS_PER_TASK), MOST_TASKS, len(self.x))
 
     def _over_blocks(self, search: Callable[[int, int, Floats], None]) -> None:
         rows, tasks = len(self.x), self._tasks
@@ -127,9 +139,9 @@ class Pairs:
         most = of_rows.size + of_columns.size
         rows, columns = np.empty(most, np.uint32), np.empty(most, np.uint32)
         count = list_pairs(of_rows, of_columns, rows, columns)
-        return self._measured(rows[:count], columns[:count])
+        return self.measured(rows[:count], columns[:count])
 
-    def _measured(self, rows: Integers, columns: Integers) -> Arcs:
+    def measured(self, rows: Integers, columns: Integers) -> Arcs:
         lengths = np.empty(len(rows))
         distances(self.x, rows, self.y, columns, int(self.screen.metric), lengths)
         return Arcs(rows, columns, lengths)

@@ -59,6 +59,33 @@ def distances(
         out[pair] = distance(x, int(np.int64(rows[pair])), y, int(np.int64(columns[pair])), metric)
 
 
+@compiled(_nrt=False)
+def estimate(
+    floors: Floats,
+    first_row: int,
+    zoom: float,
+    x: Floats,
+    y: Floats,
+    metric: int,
+    blur: Floats,
+    table: Floats,
+    sums: Floats,
+) -> None:
+    """Write a block's rough distances at the end of the table's rows, and add up each column.
+
+    A pair whose floor is below its row's ``blur`` is measured instead.
+    """
+    for i in range(first_row, min(first_row + len(floors), len(x))):
+        own, row, blurred = floors[i - first_row], table[i, -len(y) - 1 :], 0
+        for j in range(len(y)):
+            row[j] = math.sqrt(abs(own[j])) * (1 / zoom)
+            sums[j] += row[j]
+            blurred += own[j] < blur[i]
+        for j in range(len(y) if blurred else 0):
+            if own[j] < blur[i]:
+                row[j] = distance(x, i, y, j, metric)
+
+
 @compiled()
 def list_pairs(of_rows: Integers, of_columns: Integers, rows: Integers, columns: Integers) -> int:
     """Write out the pairs on either side's shortlists, each once, and count them."""
@@ -93,6 +120,7 @@ def scan(
     x: Floats,
     y: Floats,
     metric: int,
+    exact: bool,
     high: Floats,
     low: Floats,
     partners: Integers,
@@ -103,7 +131,8 @@ def scan(
     """Improve each row's shortlist, least slack first, and each column's one best partner.
 
     ``floors`` holds lower bounds on (zoom × distance)² for a block of rows, and only the pairs
-    that they cannot rule out are measured. Returns how many of those had slack to spare.
+    that they cannot rule out are measured, or none if they are ``exact``. Returns how many of
+    those had slack to spare.
     """
     columns, last, wasted = len(low), slacks.shape[1] - 1, 0
     reaches = np.empty((2, -(-columns // LANES) * LANES), floors.dtype)
@@ -127,8 +156,11 @@ def scan(
                 hits = np.uint32(hits & (hits - 1))
                 if j >= columns:
                     break
-                slack = distance(x, i, y, j, metric) - high[i] + low[j]
-                wasted += slack >= 0
+                if exact:
+                    slack = math.sqrt(np.float64(floors[row, j])) / zoom - high[i] + low[j]
+                else:
+                    slack = distance(x, i, y, j, metric) - high[i] + low[j]
+                    wasted += slack >= 0
                 if slack < column_slacks[j]:
                     column_partners[j], column_slacks[j] = i, slack
                     reaches[1, j] = _above(zoom * (slack - low[j]), floors)

@@ -17,6 +17,8 @@ from ipmkit.transport.flow.screen_loops import LANES, box_floors, recentre, stre
 from ipmkit.transport.metrics import Metric
 
 UNDERFLOW = 1e-30
+EXACT_DIAMETER = 2**11
+"""Within it, every sum that whole numbers lead to is a whole number that a float32 holds."""
 CELLS_PER_BLOCK = 2**17
 KEPT_BYTES = 4 * 10**8
 """Bounds that are dear to make are kept between searches, up to this much."""
@@ -31,8 +33,11 @@ class Screen:
 
     def __init__(self, x: Floats, y: Floats, metric: Metric) -> None:
         self._x, self._y, self.metric, self._dimension = x, y, metric, x.shape[1]
-        self.diameter = _diameter(x, y, metric)
+        self.diameter, whole = _extent(x, y, metric)
         """No less than the largest distance among all the points."""
+        self.exact = whole and self.diameter < EXACT_DIAMETER and metric is not Metric.ANGULAR
+        """Whether the bounds are the very values. Such data is full of ties, which no allowance
+        for rounding could rule out."""
         exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(self.diameter)[1]
         self.zoom = math.ldexp(1.0, min(exponent, 1000))
         self._centre = middle_of(x, y)  # rounding grows with the distance from here
@@ -48,29 +53,29 @@ class Screen:
         self.dtype, self._epsilon = dtype, float(np.finfo(dtype).eps)
         width = padded(len(self._y))
         self._kept: Floats = np.empty((0, width), dtype)
-        self._rows, columns = (
-            self._lifted(self._x, len(self._x), 1),
-            self._lifted(self._y, width, -2),
-        )
+        self._rounding = (self._dimension + 8) * (self._epsilon + 2.0**-52)  # the norms round too
+        self._rows, squares = self._lifted(self._x, len(self._x), 1)
+        columns, _ = self._lifted(self._y, width, -2)
+        self.blur = (squares * (0 if self.exact else 64 * self._rounding)).astype(dtype)
+        """For each row, the bound below which rounding leaves too few digits for an estimate."""
         wide = self.metric.by_products and self._dimension > 64  # then BLAS transposes as quickly
         self._columns = columns.T if wide else columns.T.copy()
 
-    def _lifted(self, points: Floats, count: int, factor: int) -> Floats:
-        """Rows (x, 1, |x|²) and (-2y, |y|², 1) for a product, or else (x, its allowance)."""
+    def _lifted(self, points: Floats, count: int, factor: int) -> tuple[Floats, Floats]:
+        """Rows (x, 1, |x|²) and (-2y, |y|², 1) for a product, or else (x, allowance); and |x|²."""
         dimension, products = self._dimension, self.metric.by_products
         lifted = np.empty((count, dimension + 1 + products), self.dtype)
         squares = np.empty(len(points))
         recentre(points, self._centre, self.zoom * (factor if products else 1), lifted, squares)
         real, lifted[len(points) :] = lifted[: len(points)], 0
-        rounding = (dimension + 8) * (self._epsilon + 2.0**-52)  # the norms round too
+        rounding, underflow = (0, 0) if self.exact else (self._rounding, UNDERFLOW)
         if products:
             real[:, -2:] = 1
-            real[:, -abs(factor)] = squares * ((1 - rounding) / factor**2) - UNDERFLOW
-        elif self.metric is Metric.MANHATTAN:
-            real[:, -1] = np.sqrt(squares * dimension) * rounding + UNDERFLOW
+            real[:, -abs(factor)] = squares * ((1 - rounding) / factor**2) - underflow
         else:
-            real[:, -1] = np.sqrt(squares) * 4 * self._epsilon + UNDERFLOW
-        return lifted
+            share = dimension**0.5 if self.metric is Metric.MANHATTAN else 4 / (dimension + 8)
+            real[:, -1] = np.sqrt(squares) * (share * rounding) + underflow
+        return lifted, squares
 
     def keep(self, threads: int | None) -> None:
         """Prepare for many searches: store the bounds if they are few, or dear to make."""
@@ -113,11 +118,10 @@ class Screen:
         return out
 
 
-def _diameter(x: Floats, y: Floats, metric: Metric) -> float:
+def _extent(x: Floats, y: Floats, metric: Metric) -> tuple[float, bool]:
+    """The diameter of a box round all the points, and whether they are whole numbers."""
     lows, highs = x[0].copy(), x[0].copy()
-    stretch_box(x, lows, highs)
-    stretch_box(y, lows, highs)
-    half_sides = highs / 2 - lows / 2
-    if half_sides.max() > 1e280:
+    whole = stretch_box(x, lows, highs) & stretch_box(y, lows, highs)
+    if (highs / 2 - lows / 2).max() > 1e280:
         raise ValueError("the points are over 1e280 apart, so sums could overflow; rescale them")
-    return metric.diameter(highs - lows)
+    return metric.diameter(highs - lows), whole

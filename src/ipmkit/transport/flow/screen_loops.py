@@ -14,10 +14,15 @@ MANHATTAN = int(Metric.MANHATTAN)
 
 
 @compiled()
-def stretch_box(points: Floats, lows: Floats, highs: Floats) -> None:
+def stretch_box(points: Floats, lows: Floats, highs: Floats) -> bool:
+    """Widen the box to hold the points. Return whether they are all whole numbers."""
+    fractions = 0
     for i in range(len(points)):
         for k in range(len(lows)):
-            lows[k], highs[k] = min(lows[k], points[i, k]), max(highs[k], points[i, k])
+            value = points[i, k]
+            lows[k], highs[k] = min(lows[k], value), max(highs[k], value)
+            fractions += value != np.rint(value)
+    return fractions == 0
 
 
 @compiled(fastmath={"reassoc", "nsz"})

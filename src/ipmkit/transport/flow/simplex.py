@@ -1,4 +1,4 @@
-"""The compiled network simplex: pivots on a spanning tree, over any list of arcs.
+"""The compiled network simplex: pivots on a spanning tree, over a list or a table of arcs.
 
 Nodes are the sources, then the sinks, then the ground, which is the root. Mass goes from a source
 to a sink, from a source to the ground, or from the ground to a sink. So a source's arc in the tree
@@ -15,10 +15,11 @@ from ipmkit.runtime.types import Floats, Integers
 
 ROUNDING = 2.0**-48
 """The share of a potential that may be rounding error."""
-DUST = 2.0**-47
-"""The share of a mass that may be rounding error."""
 BLOCK = 128
 """Arcs among which each pivot takes the best."""
+TABLE_BLOCK = 300
+"""The same in a table, where vector instructions make a look at an arc cheaper."""
+COLUMN_BITS = np.uint64(2**16 - 1)
 STEPS_PER_CALL = 2**24
 """Work between returns to Python, where Ctrl-C is heard."""
 
@@ -61,10 +62,10 @@ def plant(tree: Tree, tails: Integers, heads: Integers) -> None:
 
 
 @compiled(inline="always")
-def _entering(
+def _best_listed(
     tree: Tree, tails: Integers, heads: Integers, lengths: Floats, cursor: int, noise: float
-) -> tuple[int, float, int, int]:
-    """The best arc in the next block that has a good one, its slack, the cursor and arcs seen."""
+) -> tuple[int, int, int]:
+    """The best arc in the next block that has a good one, the cursor, and the arcs seen."""
     potential, parent, length = tree.potential, tree.parent, tree.length
     entering, best, seen = -1, -noise, 0
     while entering < 0 and seen < len(lengths):
@@ -78,7 +79,28 @@ def _entering(
                 entering, best = int(np.int64(arc)), slack
         seen += stop - cursor
         cursor = stop
-    return entering, best, cursor, seen
+    return entering, cursor, seen
+
+
+@compiled(inline="always")
+def _best_in_table(tree: Tree, table: Floats, cursor: int, noise: float) -> tuple[int, ...]:
+    """The same by whole rows, with the arc as a row and a column."""
+    (rows, width), lows = table.shape, tree.potential[-table.shape[1] :]
+    entering, best, seen = -1, np.uint64(2**63), 0
+    while seen < rows and (entering < 0 or seen < 2 or seen * width < TABLE_BLOCK):
+        cursor, seen = cursor + 1 if cursor + 1 < rows else 0, seen + 1
+        tail = cursor if cursor < tree.sources else len(tree.size) - 1
+        high = tree.potential[tree.parent[tail]] + tree.length[tail]
+        high -= 2 * ROUNDING * abs(high) + noise
+        # As unsigned integers, the most negative slack is the largest, and can carry its column.
+        key = best
+        for j in range(np.uint64(width)):
+            slack = np.float64(table[cursor, j] * (1 + ROUNDING) + (lows[j] - high))
+            key = max(key, slack.view(np.uint64) & ~COLUMN_BITS | j)
+        entering, best = cursor if key > best else entering, key
+    if entering == tree.sources:  # a new cap draws many sinks to the ground, so look there again
+        cursor = entering - 1
+    return entering, int(np.int64(best & COLUMN_BITS)), cursor, seen * width
 
 
 @compiled(inline="always")
@@ -217,22 +239,31 @@ def pivot(
     tails: Integers,
     heads: Integers,
     lengths: Floats,
+    table: Floats,
     centre: int,
     cursor: int,
     noise: float,
 ) -> tuple[bool, int]:
     """Improve the tree for a while. Return whether it is the best, and where to look next.
 
-    Arcs that gain no more than ``noise`` are passed over.
+    A ``table`` with any rows serves in place of the list. It holds the lengths from the sources
+    and the ground to the last nodes. Arcs that gain at most ``noise`` are passed over.
     """
     steps = 0
     _level(tree, centre)
     for _ in range(2 * len(tree.size) + 1000):  # then the potentials are due to be worked afresh
-        arc, slack, cursor, seen = _entering(tree, tails, heads, lengths, cursor, noise)
+        if len(table):
+            arc, column, cursor, seen = _best_in_table(tree, table, cursor, noise)
+            tail = arc if arc < tree.sources else len(tree.size) - 1
+            head, length = len(tree.size) - table.shape[1] + column, table[arc, column]
+        else:
+            arc, cursor, seen = _best_listed(tree, tails, heads, lengths, cursor, noise)
+            tail, head, length = int(np.int64(tails[arc])), int(np.int64(heads[arc])), lengths[arc]
         if arc < 0:
             _level(tree, centre)
             return True, cursor
-        tail, head = tails[arc], heads[arc]
+        high = tree.potential[tree.parent[tail]] + tree.length[tail]
+        slack = length - high + tree.potential[head]
         if _is_leaf_source(tree, tail):
             tree.last[tail] = tail
             _splice(tree, tree.parent[tail], tail)
@@ -242,7 +273,7 @@ def pivot(
         push, moved = sign * tree.flow[top], int(np.int64(tree.size[top]))
         _climb(tree, anchor, apex, -push, moved)
         _climb(tree, former, apex, push, -moved)
-        _rehang(tree, top, entry, anchor, push, lengths[arc])
+        _rehang(tree, top, entry, anchor, push, length)
         steps += seen + _lift(tree, entry, -sign * slack)
         for node in (int(np.int64(top)), int(np.int64(former))):
             if _is_leaf_source(tree, node):
@@ -250,29 +281,3 @@ def pivot(
         if steps > STEPS_PER_CALL:
             break
     return False, cursor
-
-
-@compiled()
-def sweep_dust(tree: Tree, masses: Floats, flows: Floats) -> None:
-    """Copy out the flows. A branch that balances but for rounding shares that among its nodes.
-
-    ``masses`` is overwritten.
-    """
-    ground = len(tree.size) - 1
-    for node in range(tree.sources):
-        flows[node] = tree.flow[node]
-        if tree.size[node] == 1:
-            masses[tree.parent[node]] += masses[node]
-    node = tree.before[ground]
-    while node != ground:
-        masses[tree.parent[node]] += masses[node]
-        node = tree.before[node]
-    node, excess = tree.after[ground], 0.0
-    while node != ground:
-        sign, flow = 1.0 if node < tree.sources else -1.0, tree.flow[node]
-        if tree.parent[node] == ground:
-            excess = sign * flow / masses[node] if flow <= DUST * masses[node] else 0.0
-            flows[node] = 0.0 if excess else flow
-        else:
-            flows[node] = max(flow - sign * excess * masses[node], 0.0) if flow else 0.0
-        node = tree.after[node]

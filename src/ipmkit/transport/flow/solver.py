@@ -3,7 +3,7 @@
 A coarser problem suggests potentials, and they suggest a few arcs for each point. The simplex
 solves on those; a search of all pairs finds the arcs that would lower the cost; and so on until
 there are none. Each round gives a plan, whose cost is an upper bound, and a judge of slope 1,
-whose gap is a lower bound.
+whose gap is a lower bound. The coarsest problem is solved on a table of estimates for all pairs.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,9 +22,10 @@ from ipmkit.transport.flow.pairs import Pairs
 from ipmkit.transport.flow.screen import Screen
 from ipmkit.transport.flow.simplex import ROUNDING
 
-FEW_PRODUCTS = 4_000_000
-"""Up to this many pairs times (dimension + 64), every pair is an arc from the start."""
-FEW_COARSE_PAIRS = 2**12
+FEW_PAIRS = 2**20
+"""Up to here, a table of all pairs is a quicker start than a coarser problem."""
+FEW_PRODUCTS = 2**19
+"""Up to this many pairs times (dimension + 64), a search for the cap starts with every arc."""
 FIRST_ARCS, LATER_ARCS = 14, 6
 """How many arcs each source may add in a round."""
 STRANDED_SHARE = 0.002
@@ -35,6 +36,11 @@ TIGHT = 1e-9
 MOST_ROUNDS, MOST_COARSE_ROUNDS = 500, 30
 MOST_NOISY_ROUNDS = 40
 """Those whose gains are lost in the rounding of the cap, and so may never end."""
+
+
+def are_few(pairs: int, *, seeking_cap: bool) -> bool:
+    """Each cap that a search tries costs a pass over the table, so it can afford fewer."""
+    return pairs * (32 if seeking_cap else 1) <= FEW_PAIRS
 
 
 class Potentials(NamedTuple):
@@ -87,8 +93,15 @@ class Problem:
 
     def solve(self, rtol: float) -> Solution:
         """A solution whose bounds are within ``rtol`` of each other, or the nearest to be had."""
-        rows, (columns, dimension) = len(self.sources.points), self.sinks.points.shape
-        network, cap = self._start(rows * columns * (dimension + 64) <= FEW_PRODUCTS)
+        pairs = self._pairs(self.sources, self.sinks)
+        if self.scale is not None and pairs.count * (pairs.x.shape[1] + 64) <= FEW_PRODUCTS:
+            network, cap = self._network(), self.scale
+            network.add(pairs.between(np.arange(len(pairs.x))[None], np.arange(len(pairs.y))[None]))
+        elif self._is_small:
+            network, (cap, *_) = self._sketch()
+            network.measure(pairs)
+        else:
+            network, cap = self._start()
         solution = self._improve(network, cap, rtol)
         return solution if self.proves(solution, rtol) else self._sharpen(network, solution, rtol)
 
@@ -107,14 +120,28 @@ class Problem:
     def _pairs(self, sources: Cloud, sinks: Cloud) -> Pairs:
         return Pairs(sources.points, sinks.points, self.screen, self.threads)
 
-    def _start(self, few: bool) -> tuple[Network, float]:
-        """A network with its first arcs, and the cap to start from."""
+    @property
+    def _is_small(self) -> bool:
+        pairs = len(self.sources.points) * len(self.sinks.points)
+        return are_few(pairs, seeking_cap=self.scale is not None)
+
+    def _network(self) -> Network:
+        return Network(self.sources.masses, self.sinks.masses, self.progress)
+
+    def _sketch(self) -> tuple[Network, Potentials]:
+        """A network solved on estimates of all lengths."""
+        network = self._network()
+        remoteness = network.sketch(self._pairs(self.sources, self.sinks))
+        cap = self.cap if self.scale is None else self.scale
+        if self.scale is None and cap >= self.screen.diameter:
+            # Else all sources rush to the central sinks first, and must be moved on.
+            network.solve(2 * self.screen.diameter, remoteness)
+        return network, self._optimise(network, cap, search=True)[0]
+
+    def _start(self) -> tuple[Network, float]:
+        """A network with the arcs that a coarser problem suggests, and the cap to start from."""
         sources, sinks = self.sources, self.sinks
-        pairs = self._pairs(sources, sinks)
-        network = Network(sources.masses, sinks.masses, self.progress)
-        if few or len(pairs.y) == 1:
-            network.add(pairs.everything())
-            return network, self.cap if self.scale is None else self.scale
+        pairs, network = self._pairs(sources, sinks), self._network()
         coarse = replace(self, sources=sources.coarser(), sinks=sinks.coarser())
         (cap, high, low, floor, ceiling), plan = coarse._guess()
         high, low = (
@@ -130,11 +157,10 @@ class Problem:
         return network, cap
 
     def _guess(self) -> tuple[Potentials, Plan]:
-        few = len(self.sources.points) * len(self.sinks.points) <= FEW_COARSE_PAIRS
-        network, cap = self._start(few)
-        if few:
-            potentials, plan = self._optimise(network, cap, search=True)
-            return potentials, plan()
+        if self._is_small:
+            network, potentials = self._sketch()
+            return potentials, network.plan()
+        network, cap = self._start()
         for each in islice(self._rounds(network, cap), MOST_COARSE_ROUNDS):
             if each.settled:
                 break
@@ -156,7 +182,7 @@ class Problem:
     def _rounds(self, network: Network, cap: float) -> Iterator[Round]:
         pairs = self._pairs(self.sources, self.sinks)
         supply, demand = self.sources.masses, self.sinks.masses
-        search = self.scale is None or len(supply) * len(demand) <= network.arcs
+        search = self.scale is None or pairs.count <= network.arcs
         while True:
             (cap, high, low, *band), plan = self._optimise(network, cap, search)
             # Shading the potentials makes the proof hold in spite of rounding.
