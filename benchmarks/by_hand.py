@@ -1,12 +1,14 @@
 """What a user would write with NumPy, SciPy, PyTorch or POT where no package offers the job."""
 
+import itertools
+
 import matplotlib.pyplot as plt
 import numpy as np
 import ot
 import pandas as pd
 import torch
 from scipy import optimize, special, stats
-from scipy.spatial.distance import cdist, jensenshannon
+from scipy.spatial.distance import cdist, jensenshannon, pdist
 
 from benchmarks.kernel_sums import three_means, with_torch
 
@@ -122,9 +124,68 @@ def binned_jensen_shannon(x, y, bins):
     return jensenshannon(*histograms(x, y, bins)) ** 2
 
 
+def binned_chi2(x, y, bins):
+    return chi2(*histograms(x, y, bins))
+
+
+def chi2(p, q):
+    return ((p - q) ** 2 / q).sum()
+
+
+def hellinger(p, q):
+    return np.linalg.norm(np.sqrt(p) - np.sqrt(q)) / np.sqrt(2)
+
+
+def shares(sample):
+    return pd.Series(sample, copy=False).value_counts(normalize=True, sort=False)
+
+
 def total_variation(x, y):
-    p, q = (pd.Series(each, copy=False).value_counts(normalize=True, sort=False) for each in (x, y))
-    return p.sub(q, fill_value=0).abs().sum() / 2
+    return shares(x).sub(shares(y), fill_value=0).abs().sum() / 2
+
+
+def hellinger_on_labels(x, y):
+    return hellinger(*shares(x).align(shares(y), fill_value=0))
+
+
+def triangular_on_counts(x, y):
+    top = int(max(x.max(), y.max())) + 1
+    p, q = (np.bincount(each.astype(int), minlength=top) / len(each) for each in (x, y))
+    return np.nansum((p - q) ** 2 / (p + q))
+
+
+def best_judge(panel, x, y):
+    return max(abs(judge(x).mean() - judge(y).mean()) for judge in panel)
+
+
+def dudley_max(x, y):
+    """Under the max norm, Dudley is transport with costs cut off at 2."""
+    return ot.emd2([], [], np.minimum(ot.dist(x, y, metric="euclidean"), 2), numItermax=10**9)
+
+
+def over_pairs(distance, samples):
+    return sum(distance(x, y) for x, y in itertools.combinations(samples, 2))
+
+
+def pairwise_wasserstein(samples):
+    """Samples of one size on the line need one sort each."""
+    return pdist(np.sort(samples), "cityblock").sum() / len(samples[0])
+
+
+def pairwise_hellinger(samples, bins):
+    edges = np.quantile(np.concatenate(samples), np.linspace(0, 1, bins + 1))
+    return pdist([np.sqrt(np.histogram(x, edges)[0] / len(x) / 2) for x in samples]).sum()
+
+
+def pairwise_energy(samples):
+    """Each sample's own mean distance is worked out once."""
+    tensors = map(torch.from_numpy, samples)
+    sides = [(x, torch.cdist(x, x).mean()) for x in tensors]
+    return over_pairs(lambda p, q: (2 * torch.cdist(p[0], q[0]).mean() - p[1] - q[1]).sqrt(), sides)
+
+
+def pairwise_total_variation(samples):
+    return pdist(pd.concat(map(shares, samples), axis=1).fillna(0).T, "cityblock").sum() / 2
 
 
 def drawn(axes):

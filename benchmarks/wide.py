@@ -7,7 +7,8 @@ import numpy as np
 import ot
 import pandas as pd
 from pted import pted
-from scipy import stats
+from scipy import special, stats
+from scipy.spatial.distance import jensenshannon
 from sklearn.datasets import load_digits
 
 import ipmkit
@@ -15,7 +16,7 @@ from benchmarks import by_hand
 from benchmarks.dependence import numpy_cka, numpy_test
 from benchmarks.harness import Job
 from benchmarks.kernel_sums import with_torch
-from benchmarks.line import MILLION, ks_statistic
+from benchmarks.line import MILLION, highs, ks_statistic
 
 BINS = 20
 
@@ -40,6 +41,7 @@ SHAPES = {
     ),
     "digits": digits,
     "float32": lambda rng, n, width: rng.laplace(size=(n, width)).astype(np.float32),
+    "probabilities": lambda rng, n, _: rng.dirichlet(np.ones(n // 2), 2).ravel(),
     "sparse integer labels": lambda rng, n, _: 7919 * rng.integers(n // 20, size=n),
     "string labels": names,
     "categorical labels": names,
@@ -115,13 +117,30 @@ def line_jobs():
         partial(ipmkit.gap, np.tanh),
         {"the judge alone": lambda x, y: abs(np.tanh(x).mean() - np.tanh(y).mean())},
         large,
-        yardstick=True,
+        rtol=1e-6,
+    )
+    panel = [np.tanh, np.abs, np.square, np.sign, lambda t: t > 1, lambda t: t.clip(-1, 1)]
+    yield from rows_of(
+        "best_judge of six",
+        lambda x, y: ipmkit.best_judge(panel, x, y).value,
+        {"the judges alone": partial(by_hand.best_judge, panel)},
+        ("lopsided", 300_000, 1),
+        rtol=1e-9,
+    )
+    yield from rows_of(
+        "dudley",
+        value_of(ipmkit.dudley),
+        {"HiGHS": lambda x, y: highs(x, y, None, None)},
+        ("heavy tails", 300, 1),
+        ("ties", 100_000, 1),
+        rtol=1e-6,
     )
 
 
 def counting_jobs():
     for divergence, peer, case in (
         (ipmkit.kl, by_hand.binned_kl, ("heavy tails", 10_000, 1)),
+        (ipmkit.chi2, by_hand.binned_chi2, ("lopsided", 100_000, 1)),
         (ipmkit.jensen_shannon, by_hand.binned_jensen_shannon, ("clusters", MILLION, 1)),
     ):
         ours, peers = value_of(divergence, bins=BINS), {"NumPy": partial(peer, bins=BINS)}
@@ -134,6 +153,73 @@ def counting_jobs():
         *[(shape, MILLION, 1) for shape in SHAPES if "labels" in shape],
         rtol=1e-9,
     )
+    yield from rows_of(
+        "hellinger, ten of each label",
+        value_of(ipmkit.hellinger),
+        {"pandas": by_hand.hellinger_on_labels},
+        ("string labels", 100_000, 1),
+        rtol=1e-9,
+    )
+    yield from rows_of(
+        "divergence, triangular",
+        value_of(
+            ipmkit.divergence, phi=lambda t: (t - 1) ** 2 / (t + 1), at_zero=1, slope_at_infinity=1
+        ),
+        {"NumPy": by_hand.triangular_on_counts},
+        ("ties", MILLION, 1),
+        rtol=1e-6,
+    )
+    for distance, label, peer in (
+        (ipmkit.kl, "SciPy", lambda p, q: special.rel_entr(p, q).sum()),
+        (ipmkit.jensen_shannon, "SciPy", lambda p, q: jensenshannon(p, q) ** 2),
+        (ipmkit.hellinger, "NumPy", by_hand.hellinger),
+    ):
+        ours, case = partial(between_tables, distance), ("probabilities", MILLION, 1)
+        yield from rows_of(distance.__name__, ours, {label: peer}, case, rtol=1e-9)
+
+
+def between_tables(distance, p, q):
+    return distance(ipmkit.Discrete(weights=p), ipmkit.Discrete(weights=q)).value
+
+
+def pairwise_jobs():
+    def parts(x, y):
+        step = len(x) // 10
+        return [each[start : start + step] for each in (x, y) for start in range(0, len(x), step)]
+
+    for name, options, label, peer, case in (
+        ("wasserstein", {}, "SciPy", by_hand.pairwise_wasserstein, ("heavy tails", 100_000, 1)),
+        (
+            "kolmogorov",
+            {},
+            "SciPy",
+            partial(by_hand.over_pairs, ks_statistic),
+            ("clusters", 20_000, 1),
+        ),
+        (
+            "hellinger",
+            {"bins": BINS},
+            "SciPy",
+            partial(by_hand.pairwise_hellinger, bins=BINS),
+            ("clusters", 100_000, 1),
+        ),
+        (
+            "total_variation",
+            {},
+            "pandas",
+            by_hand.pairwise_total_variation,
+            ("string labels", 100_000, 1),
+        ),
+        ("energy", {}, "PyTorch", by_hand.pairwise_energy, ("clusters", 2_000, 10)),
+    ):
+        distances = partial(ipmkit.pairwise, name, **options)
+        yield from rows_of(
+            f"pairwise {name}, 20 samples cut from two",
+            lambda x, y, distances=distances: distances(parts(x, y)).sum() / 2,
+            {label: lambda x, y, peer=peer: float(peer(parts(x, y)))},
+            case,
+            rtol=0.01 if options else 1e-6,
+        )
 
 
 def kernel_jobs():
@@ -197,6 +283,14 @@ def transport_jobs():
     cases += (("lopsided", 4_000, 12),)
     w1 = value_of(ipmkit.wasserstein)
     yield from rows_of("wasserstein", w1, {"POT": by_hand.wasserstein}, *cases, rtol=1e-6)
+    yield from rows_of(
+        "dudley, max norm",
+        value_of(ipmkit.dudley, norm="max"),
+        {"POT": by_hand.dudley_max},
+        ("clusters", 200, 4),
+        ("ties", 1_500, 6),
+        rtol=1e-6,
+    )
     yield from rows_of(
         "wasserstein and its witness",
         lambda x, y: ipmkit.wasserstein(x, y).witness(x + 1),
@@ -264,5 +358,13 @@ def plot_jobs():
 
 
 def jobs():
-    for part in (line_jobs, counting_jobs, kernel_jobs, transport_jobs, inference_jobs, plot_jobs):
+    for part in (
+        line_jobs,
+        counting_jobs,
+        pairwise_jobs,
+        kernel_jobs,
+        transport_jobs,
+        inference_jobs,
+        plot_jobs,
+    ):
         yield from part()
