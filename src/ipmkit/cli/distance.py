@@ -65,6 +65,7 @@ def distance(
     missing: reading.Missing = None,
 ) -> None:
     """Measure one distance between the rows of two files."""
+    from ipmkit.measures.numbers import read_numbers
     from ipmkit.tables.columns.points import read_points
     from ipmkit.tables.columns.selection import Selection
     from ipmkit.tables.reading.options import ReadOptions
@@ -99,7 +100,13 @@ def distance(
         if metric == "kolmogorov" and points.samples[0].shape[1] > 1:
             raise ValueError("kolmogorov takes one column of numbers; choose it with --columns")
         samples = [each[:, 0] if each.shape[1] == 1 else each for each in points.samples]
-        figures = function(*samples, **keywords).to_dict()
+        try:
+            figures = function(*samples, **keywords).to_dict()
+        except ValueError:
+            for sample, name in zip(samples, (a, b), strict=True):
+                if sample.dtype.kind == "f":
+                    read_numbers(sample, name)  # if NaN is the cause, this names the file
+            raise
     else:
         figures, points = measure_on_cluster(
             scheduler, metric, keywords, (a, b), selection, options

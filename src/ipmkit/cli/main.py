@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import typer
 
@@ -60,9 +61,14 @@ def run(arguments: Sequence[str]) -> int:
     return code
 
 
+@cache
+def _command() -> Any:
+    return typer.main.get_command(app)
+
+
 def _dispatch(arguments: Sequence[str]) -> int:
     # Typer's own loop exits 1 on a closed pipe, which a pipeline would read as "changed".
-    command = typer.main.get_command(app)
+    command = _command()
     try:
         with command.make_context("ipmkit", _with_lists_spelt_out(arguments)) as context:
             command.invoke(context)

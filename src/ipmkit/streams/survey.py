@@ -39,7 +39,9 @@ class Surveyed(Numbers):
     rows: int = field(kw_only=True)
     make_stream: Callable[..., Stream] = field(kw_only=True)
 
-    def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
+    def floats(
+        self, dtype: type[np.floating[Any]], origin: Floats | None, copy: bool = True
+    ) -> Floats:
         read = partial(_coordinates, self.name, self.columns, dtype, origin)
         shape = self.rows, self.values.shape[1]
         return cast(Floats, self.make_stream(shape, np.dtype(dtype), read))

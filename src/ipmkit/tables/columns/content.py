@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,6 +50,14 @@ class Raw:
             stand_ins = [parse_number(str(each), ".")[0] for each in options.missing]
             present &= ~np.isin(cells.values, stand_ins)
         return cls(table, name, cells, present)
+
+    @classmethod
+    def each(
+        cls, tables: Sequence[Table], names: Sequence[str | None], options: ReadOptions
+    ) -> list["Raw"]:
+        """From each table that has the column, under its own name."""
+        sides = zip(tables, names, strict=True)
+        return [cls.of(table, name, options) for table, name in sides if name is not None]
 
     @property
     def never_repeats(self) -> bool:

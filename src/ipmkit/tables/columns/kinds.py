@@ -13,7 +13,7 @@ from ipmkit.tables.columns.content import Content
 from ipmkit.tables.columns.dates import numbers_as_dates
 from ipmkit.tables.columns.doubt import refuse_lost_thousands, with_centuries, without_doubt
 from ipmkit.tables.columns.paired import Column, Kind, Mismatch
-from ipmkit.tables.columns.precision import without_rounding_noise
+from ipmkit.tables.columns.precision import merge_twins
 from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.table import Text, quoted
@@ -62,7 +62,7 @@ def shared_kind(
     origin = _origin(filled)
     values = _pooled(contents, filled, origin)
     if kind == "number":
-        values = without_rounding_noise(values, len(contents[0].raw.present))
+        merge_twins(values[None], len(contents[0].raw.present))
     if kind != "boolean":
         return Column(name, kind, values, origin=origin)
     spelt = filled[0].raw.cell(int(filled[0].raw.present.argmax()))

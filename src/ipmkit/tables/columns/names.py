@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ipmkit.tables.reading.table import Table, listed, name_key, quoted
 
+_WORD, _HUMP = re.compile("[a-z]+"), re.compile("(?<=[a-z])(?=[A-Z])")
+
 
 def match_columns(tables: Sequence[Table]) -> dict[str, tuple[str | None, str | None]]:
     """Each column's name on either side. Case and spacing count only where they must."""
@@ -42,7 +44,7 @@ def find_column(given: object, names: Iterable[str], option: str) -> str:
 def find_columns(given: Sequence[object] | str, names: Iterable[str], option: str) -> list[str]:
     """As `find_column` for several, where "a,b" is two unless a column has that name."""
     names = list(names)
-    keys = set(map(name_key, names))
+    keys = set(map(name_key, names if given else ()))
     return [
         find_column(part, names, option)
         for each in ([given] if isinstance(given, str) else given)
@@ -58,4 +60,4 @@ def mentioned(given: Sequence[object] | str) -> set[str]:
 
 def name_words(name: str) -> list[str]:
     """The words of snake_case, camelCase and plain names."""
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+    return _WORD.findall(_HUMP.sub(" ", name).lower()) or [""]

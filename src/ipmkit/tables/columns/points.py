@@ -7,19 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipmkit.measures.numbers import read_numbers
+from ipmkit.measures.numbers import read_numbers, unchecked_numbers
 from ipmkit.runtime.types import Booleans
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels
 from ipmkit.tables.columns.names import find_columns, match_columns
 from ipmkit.tables.columns.paired import Column, Mismatch
+from ipmkit.tables.columns.plain import plain_columns
 from ipmkit.tables.columns.roles import find_role, named_as_number
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.source import mapped_numbers
 from ipmkit.tables.reading.table import Table, Typed, listed, quoted
+
+COPIED_BYTES = 2**27
+"""A larger .npy file stays a memory map, which is slower but may exceed the memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,6 @@ def read_points(
     if not (selection.columns or selection.ignore or options.missing):
         first, second = map(mapped_numbers, sources)
         if first is not None and second is not None:
-            # Two arrays need no copy, so they may be larger than memory.
             return _whole_arrays((first, second), sources, labels)
     tables = read_sides(sources, selection, options, None, threads)
     columns, single, notes = choose_columns(tables, selection, options, labels)
@@ -68,35 +71,41 @@ def choose_columns(
     ignored = set(find_columns(selection.ignore, names, "--ignore"))
     notes = [*tables[0].notes, *tables[1].notes]
     sizes = [len(table.places) for table in tables]
-    columns, left_out, single = [], [], True
-    for name in dict.fromkeys(chosen or names):
-        if name in ignored:
-            continue
-        raws = [
-            Raw.of(table, own, options)
-            for table, own in zip(tables, names[name], strict=True)
-            if own is not None
-        ]
-        column = _column(name, raws, options, notes, labels, named=bool(chosen))
+    wanted = {name: names[name] for name in chosen or names if name not in ignored}
+    plain = plain_columns(tables, wanted, options)
+    columns, left_out = [], []
+    for name, own in wanted.items():
+        column = plain.get(name) or _column(
+            name, Raw.each(tables, own, options), options, notes, labels, named=bool(chosen)
+        )
         if column is None or (not chosen and len(names) > 1 and _only_names_rows(column, sizes)):
             left_out.append(name)
-            continue
-        columns.append(column)
-        single &= all(isinstance(r.cells, Typed) and r.cells.values.dtype == "f4" for r in raws)
+        else:
+            columns.append(column)
     if not columns:
         hint = "" if labels else "; labels suit total_variation and the divergences, without --bins"
         raise ValueError(f"no column to measure among {listed(left_out or list(names))}{hint}")
     if left_out:
-        wanted = "numbers or labels" if labels else "numbers"
+        kinds = "numbers or labels" if labels else "numbers"
         notes.append(
-            f"left out the columns that hold no {wanted}, or only name the rows: "
+            f"left out the columns that hold no {kinds}, or only name the rows: "
             f"{listed(left_out, 30)} (--columns chooses)"
         )
-    return columns, single, notes
+    cells = (
+        table.columns.get(own or "")
+        for column in columns
+        for table, own in zip(tables, names[column.name], strict=True)
+    )
+    return columns, all(isinstance(c, Typed) and c.values.dtype == "f4" for c in cells), notes
 
 
 def _whole_arrays(arrays: Sequence[NDArray[Any]], names: Sequence[str], labels: bool) -> Points:
-    first, second = (read_numbers(*each).values for each in zip(arrays, names, strict=True))
+    """NaN is left for the distance to find, unless it could pass for a label."""
+    read = read_numbers if labels else unchecked_numbers
+    first, second = (
+        read(np.asarray(array) if array.nbytes <= COPIED_BYTES else array, name).values
+        for array, name in zip(arrays, names, strict=True)
+    )
     if first.shape[1] != second.shape[1]:
         raise ValueError(
             f"{names[0]} has {first.shape[1]} columns but {names[1]} has {second.shape[1]}"
@@ -177,8 +186,11 @@ def _dropped_rows(
 
 def _stacked(columns: Sequence[Column], single: bool) -> NDArray[Any]:
     if all(column.kind != "category" for column in columns):
-        blocks = [np.atleast_2d(column.values.T) for column in columns]
-        return np.concatenate(blocks, dtype=np.float32 if single else np.float64).T
+        blocks = [column.values.T.reshape(-1, len(column.values)) for column in columns]
+        dtype = np.float32 if single else np.float64
+        return (
+            np.concatenate(blocks, dtype=dtype) if blocks[1:] else np.asarray(blocks[0], dtype)
+        ).T
     blocks = []
     for column in columns:
         if column.levels:

@@ -80,7 +80,9 @@ def _named_alike(tables: list[Table]) -> list[Table]:
     return tables
 
 
-def _wanted(selection: Selection) -> Callable[[str], bool]:
+def _wanted(selection: Selection) -> Callable[[str], bool] | None:
+    if not (selection.columns or selection.ignore):
+        return None
     needed = mentioned([each for each in (selection.by, selection.group, selection.time) if each])
     chosen = mentioned(selection.columns)
     ignored = selection.ignore if not isinstance(selection.ignore, str) else [selection.ignore]

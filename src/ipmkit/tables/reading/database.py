@@ -1,9 +1,11 @@
 """DuckDB kept to local files, and its typed columns as cells."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import duckdb
 import numpy as np
 
 from ipmkit.runtime.threads import thread_count
+from ipmkit.tables.reading.frames import array_cells
 from ipmkit.tables.reading.table import Cells, Opaque, Text, Typed
 
 Connection = duckdb.DuckDBPyConnection
@@ -21,19 +24,35 @@ _WHOLE = r"u?(tiny|small|big)int|u?integer"
 _REAL = r"u?hugeint|decimal|double|float"
 
 
-@contextmanager
-def connect(scratch: Path, threads: int | None) -> Iterator[Connection]:
+def _open(spill: str, threads: int) -> Connection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
+            "enable_external_file_cache": False,
             "python_enable_replacements": False,
-            "temp_directory": str(scratch / "spill"),
-            "threads": thread_count(threads),
+            "temp_directory": spill,
+            "threads": threads,
         }
     )
-    with connection:
-        connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+    return connection.execute("set global timezone = 'UTC'")
+
+
+@cache
+def _kept() -> Connection:
+    """Starting a database takes longer than reading a small file. This one holds no data."""
+    return _open("", 1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_kept.cache_clear)
+
+
+@contextmanager
+def connect(scratch: Path, threads: int | None, small: bool) -> Iterator[Connection]:
+    threads = thread_count(threads)
+    with _kept().cursor() if small else _open(str(scratch / "spill"), threads) as connection:
+        connection.execute("set enable_progress_bar = false; set streaming_buffer_size = '1GB'")
         try:
             yield connection
         except RuntimeError as error:
@@ -53,7 +72,9 @@ def identifier(name: str) -> str:
 
 def file_literal(path: Path) -> str:
     """Exactly this file: absolute, so no URL, and with no character left that makes a pattern."""
-    return literal(re.sub(r"[*?[]", r"[\g<0>]", str(path.absolute())))
+    pattern = re.sub(r"[*?[]", r"[\g<0>]", path.absolute().as_posix())
+    # In a pattern a backslash parts folders, so it is matched as "none of the other characters".
+    return literal(pattern.replace("\\", "[!]-\x7f\x01-[]"))
 
 
 def spelled(expression: str, spellings: Iterable[str]) -> str:
@@ -99,43 +120,47 @@ def _fields(name: str, sql: str, kind: Any) -> Iterator[Field]:
     elif kind.id.startswith(("date", "timestamp")):
         yield Field(name, f"case when isfinite({sql}) then {sql}::timestamp end", "typed")
     elif kind.id in ("blob", "list", "array", "map"):
-        yield Field(name, f"({sql} is null or null)", "bytes" if kind.id == "blob" else "lists")
+        yield Field(name, sql, "bytes" if kind.id == "blob" else "lists")
     else:
         yield Field(name, f"({sql} ->> '$')" if str(kind) == "JSON" else f"{sql}::varchar", "text")
 
 
-def hold(connection: Connection, chosen: list[Field], source: str) -> None:
-    """Scan the ``chosen`` fields for `held` to fetch; ``source`` is all that follows FROM."""
-    columns = ", ".join(f"{field.sql} as c{j}" for j, field in enumerate(chosen))
-    connection.execute(f"create or replace table held as select {columns} from {source}")
+def fetch(connection: Connection, chosen: list[Field], source: str, rows: int) -> list[Cells]:
+    """``source`` is all that follows FROM, and has about that many rows."""
+    cells = {
+        j: _vectors(_array(connection, f"select {field.sql} from {source}"))
+        for j, field in enumerate(chosen)
+        if field.form == "vector"
+    }
+    columns = {j: field.sql for j, field in enumerate(chosen) if field.form in ("typed", "real")}
+    texts = {j: f"coalesce({each.sql}, '')" for j, each in enumerate(chosen) if each.form == "text"}
+    if texts and rows >= _MANY_ROWS:
+        connection.execute(
+            f"create or replace temp table held as {_select(columns | texts, source)}"
+        )
+        # Text comes a column at a time, so that only one column's strings exist at once.
+        cells |= {j: _text(connection, f"c{j}") for j in texts}
+        source, columns, texts = "held", {j: f"c{j}" for j in columns}, {}
+    if columns := columns | texts:
+        arrays = connection.execute(_select(columns, source)).fetchnumpy().values()
+        for j, array in zip(columns, arrays, strict=True):
+            cells[j] = Text.of(array.tolist()) if j in texts else Typed.of(np.asanyarray(array))
+    return [cells.get(j) or Opaque(field.form) for j, field in enumerate(chosen)]
 
 
-def held(connection: Connection, chosen: list[Field]) -> list[Cells]:
-    forms = {f"c{j}": field.form for j, field in enumerate(chosen)}
-    cells: dict[str, Cells] = {}
-    if typed := [column for column, form in forms.items() if form in ("typed", "real")]:
-        arrays = connection.execute(f"select {', '.join(typed)} from held").fetchnumpy()
-        cells = {column: Typed.of(np.asanyarray(arrays[column])) for column in typed}
-    [rows] = _array(connection, "select count(*) from held")
-    # Text comes a column at a time, so that only one column's strings exist at once.
-    for column, form in forms.items():
-        if form == "text":
-            cells[column] = _text(connection, column, rows)
-        elif form == "vector":
-            cells[column] = _vectors(connection, column)
-    return [cells.get(column) or Opaque(form) for column, form in forms.items()]
+def _select(columns: dict[int, str], source: str) -> str:
+    return f"select {', '.join(f'{sql} as c{j}' for j, sql in columns.items())} from {source}"
 
 
 def _array(connection: Connection, query: str) -> Any:
     return next(iter(connection.execute(query).fetchnumpy().values()))
 
 
-def _text(connection: Connection, column: str, rows: int) -> Text:
-    cells = f"select coalesce({column}, '') as cell, rowid as place from held"
-    if rows < _MANY_ROWS:
-        return Text.of(_array(connection, f"select cell from ({cells})").tolist())
+def _text(connection: Connection, column: str) -> Text:
+    cells = f"select {column} as cell, rowid as place from held"
     distinct = f"select cell, min(place) as first from ({cells}) group by cell"
-    connection.execute(f"create or replace table levels as {distinct} order by first")
+    connection.execute(f"create or replace temp table levels as {distinct} order by first")
+    [rows] = _array(connection, "select count(*) from held")
     levels = _array(connection, "select cell from levels").tolist()
     codes = np.arange(rows, dtype=np.int32)
     if len(levels) < rows:
@@ -145,17 +170,10 @@ def _text(connection: Connection, column: str, rows: int) -> Text:
     return Text(codes, levels)
 
 
-def _vectors(connection: Connection, column: str) -> Cells:
-    lengths = _array(connection, f"select coalesce(len({column}), 0) from held")
-    width, present = lengths.max(initial=0), lengths > 0
-    if width == 0:
-        return Typed.of(np.full(len(lengths), np.nan))
-    if (lengths[present] != width).any():
-        return Opaque("lists of different lengths")
-    flat = f"select unnest({column}) as entry from held"
-    entries = _array(connection, f"select coalesce(entry, 'nan') from ({flat})")
-    if present.all():
-        return Typed.of(entries.reshape(-1, width))
-    values = np.full((len(lengths), width), np.nan, entries.dtype)
-    values[present] = entries.reshape(-1, width)
-    return Typed.of(values)
+def _vectors(lists: Any) -> Cells:
+    """Nulls come masked, both whole lists and their entries. An empty list is missing too."""
+    filled = (
+        None if each is None or len(each) == 0 else np.ma.filled(each, np.nan)
+        for each in lists.tolist()
+    )
+    return array_cells(np.fromiter(filled, object, len(lists)))

@@ -5,12 +5,13 @@ import io
 import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, cast
 
 import numpy as np
-from charset_normalizer import CharsetMatch, from_bytes
 
 BLOCK = 2**20
 LONGEST_LINE = 2**24
@@ -26,8 +27,12 @@ class Decoded:
 
     path: Path
     lines: int
+    longest_row: int
+    """No row has more bytes."""
     quoted_line_ends: bool
-    notes: tuple[str, ...]
+    beside_quotes: set[int]
+    """The bytes that stand just outside a pair of quotes."""
+    notes: tuple[str, ...] = ()
 
 
 def too_large(name: str, limit: str) -> ValueError:
@@ -43,15 +48,16 @@ def decode(source: Path, name: str, copy: Path, encoding: str | None) -> Decoded
         zipped = file.read(2) == b"\x1f\x8b"
         file.seek(0)
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
-        notes = []
         try:
-            if encoding is None:
-                encoding = _encoding(stream, name)
-                stream.seek(0)
-                if not encoding.startswith("utf"):
-                    notes.append(f"is not UTF-8 and was read as {encoding} (--encoding sets it)")
-            with io.TextIOWrapper(stream, encoding) as text:
-                return Decoded(copy, *_copy(text, name, copy), tuple(notes))
+            if encoding is not None:
+                return _copy(stream, encoding, name, copy)
+            if b"\0" not in stream.read(BLOCK // 16):
+                with suppress(UnicodeError):
+                    return _copy(stream, "utf_8", name, copy)
+            encoding = _encoding(stream, name)
+            note = f"is not UTF-8 and was read as {encoding} (--encoding sets it)"
+            decoded = _copy(stream, encoding, name, copy)
+            return decoded if encoding.startswith("utf") else replace(decoded, notes=(note,))
         except UnicodeError as error:
             raise ValueError(
                 f"{name} is not {encoding} text throughout ({error}); give its --encoding"
@@ -69,11 +75,12 @@ def _check_size(size: int, name: str) -> None:
 
 def _encoding(stream: IO[bytes], name: str) -> str:
     """Judged on the first block that is not plain ASCII."""
+    from charset_normalizer import CharsetMatch, from_bytes
+
+    stream.seek(0)
     block = stream.read(BLOCK)
     while block.isascii() and b"\0" not in block and (following := stream.read(BLOCK)):
         block = following
-    if block.isascii() and b"\0" not in block:
-        return "utf_8"
     if len(block) == BLOCK:
         block = block[: (block.rfind(b"\n") + 1) & ~1] or block  # even, for UTF-16's sake
     nulls = block.count(0)
@@ -101,23 +108,35 @@ def _encoding(stream: IO[bytes], name: str) -> str:
     return best.encoding
 
 
-def _copy(text: IO[str], name: str, copy: Path) -> tuple[int, bool]:
-    lines, quoted_line_ends = 0, False
+def _copy(stream: IO[bytes], encoding: str, name: str, copy: Path) -> Decoded:
+    lines, longest, quoted_line_ends, beside_quotes = 0, 0, False, set()
     with copy.open("wb") as target:
-        while start := text.read(BLOCK):
+        for block in _whole_lines(stream, encoding, name):
+            _check_size(target.tell(), name)
+            data = np.frombuffer(block, np.uint8)
+            ends = data == ord("\n")
+            lines, longest = lines + int(np.count_nonzero(ends)), max(longest, len(block))
+            if b'"' in block and not quoted_line_ends:
+                quotes = np.flatnonzero(data == ord('"'))
+                quoted_line_ends = bool((quotes.searchsorted(np.flatnonzero(ends)) % 2).any())
+                beside = data[np.append(quotes[::2] - 1, quotes[1::2] + 1)]
+                beside_quotes.update(np.flatnonzero(np.bincount(beside)).tolist())
+            ends[1:] &= ends[:-1].copy()
+            target.write(np.insert(data, np.flatnonzero(ends), ord(" ")) if ends.any() else block)
+        longest = target.tell() if quoted_line_ends else longest
+    return Decoded(copy, lines, longest, quoted_line_ends, beside_quotes)
+
+
+def _whole_lines(stream: IO[bytes], encoding: str, name: str) -> Iterator[bytes]:
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding)
+    try:
+        while start := text.read(BLOCK // 8):
             rest = text.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE and not start.lstrip("\ufeff \n").startswith(("[", "{")):
                 raise ValueError(f"{name} has a line past the limit of {LONGEST_LINE:,} characters")
             block = (start + rest + ("" if rest.endswith("\n") else text.readline())).encode()
             block = block.removeprefix("\ufeff".encode()).replace(b"\0", b"").removesuffix(b"\x1a")
-            block += b"" if block.endswith(b"\n") else b"\n"
-            data = np.frombuffer(block, np.uint8)
-            ends = np.flatnonzero(data == ord("\n"))
-            lines += len(ends)
-            _check_size(target.tell(), name)
-            if b'"' in block and not quoted_line_ends:
-                quotes_before = np.searchsorted(np.flatnonzero(data == ord('"')), ends)
-                quoted_line_ends = bool((quotes_before % 2).any())
-            empty = ends[np.diff(ends, prepend=-1) == 1]
-            target.write(np.insert(data, empty, ord(" ")).tobytes() if len(empty) else block)
-    return lines, quoted_line_ends
+            yield block if block.endswith(b"\n") else block + b"\n"
+    finally:
+        text.detach()  # or it would close the stream, which another encoding may need

@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -15,8 +17,10 @@ from ipmkit.tables.reading.decoding import LONGEST_LINE
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import NUMERAL, PLAIN
 
-HEAD_CHARACTERS = 200_000
+HEAD_LINES = 160
+HEAD_CHARACTERS = 400_000
 JUDGED_LINES = 60
+FEWEST_LINES = 12
 UNSPLIT = "\x1f"
 """The delimiter of a file with one column, whose commas must stay in their cells."""
 
@@ -35,18 +39,26 @@ class Dialect:
     escape: str = '"'
 
     def split(self, lines: list[str]) -> list[Row]:
+        reader, rows, line = self._reader(lines), [], 1
+        for cells in reader:
+            rows.append(Row(line, list(map(str.strip, cells))))
+            line = reader.line_num + 1
+        return rows
+
+    def evenly_split(self, lines: list[str]) -> int:
+        """How many rows have the commonest width, other than one."""
+        widths = Counter(len(cells) for cells in self._reader(lines) if any(map(str.strip, cells)))
+        del widths[1]
+        return max(widths.values(), default=0)
+
+    def _reader(self, lines: list[str]) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
-        reader = csv.reader(
+        return csv.reader(
             lines,
             delimiter=self.delimiter,
             escapechar=None if self.escape == '"' else self.escape,
             skipinitialspace=self.delimiter != " ",
         )
-        rows, line = [], 1
-        for cells in reader:
-            rows.append(Row(line, list(map(str.strip, cells))))
-            line = reader.line_num + 1
-        return rows
 
 
 def comment_lines(lines: Iterable[str]) -> int:
@@ -55,44 +67,48 @@ def comment_lines(lines: Iterable[str]) -> int:
 
 
 def head_lines(path: Path, header_line: int | None) -> list[str]:
+    """The first lines; of a very wide file, fewer tell as much."""
     with path.open(encoding="utf-8", newline="\n") as file:
-        lines = list(islice(file, JUDGED_LINES + (header_line or 0)))
+        lines = list(islice(file, FEWEST_LINES + (header_line or 0)))
         if comment_lines(lines) > 1:
             lines += islice(file, 1000)
-        return lines + file.readlines(HEAD_CHARACTERS)[:1000]
+        room = HEAD_CHARACTERS
+        for line in islice(file, HEAD_LINES):
+            lines.append(line)
+            if (room := room - len(line)) < 0:
+                break
+        return lines
 
 
 def find_dialect(
     connection: Connection, lines: list[str], scratch: Path, options: ReadOptions
 ) -> Dialect:
     judged = lines[max((options.header_line or comment_lines(lines)) - 1, 0) :][:JUDGED_LINES]
-    if sum(map(len, judged)) > HEAD_CHARACTERS:  # of a very wide file, fewer lines tell as much
-        judged = judged[: JUDGED_LINES // 5]
-    sniffed = _sniff(connection, judged, scratch / "head")
+    text = "".join(judged)
+    # Sniffing is slow beside a small file, so it is asked only where its answer can matter.
+    sniffed = cache(partial(_sniff, connection, text, scratch / "head"))
+    escape = sniffed().escape if "\\" in text else '"'
     if options.delimiter is not None:
-        return Dialect(options.delimiter, sniffed.escape)
+        return Dialect(options.delimiter, escape)
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
-        return Dialect(stated[1], sniffed.escape)
+        return Dialect(stated[1], escape)
 
-    # The sniffer takes decimal commas for delimiters and a footer for proof of one column, so its
-    # answer stands only if no other splits the lines as evenly. A comma loses a tie.
-    def evenly_split(delimiter: str) -> int:
-        rows = Dialect(delimiter, sniffed.escape).split(judged)
-        widths = Counter(len(row.cells) for row in rows if any(row.cells))
-        del widths[1]
-        return max(widths.values(), default=0)
-
-    delimiter = max(dict.fromkeys(sniffed.delimiter.strip(",") + ";\t|,"), key=evenly_split)
+    # The sniffer takes decimal commas for delimiters and a footer for proof of one column, so it
+    # only chooses among those that split the lines most evenly. A comma loses a tie.
+    even = {each: Dialect(each, escape).evenly_split(judged) for each in ";\t|," if each in text}
+    most = max(even.values(), default=0)
+    best = [each for each in even if even[each] == most and each != ","] or [","]
+    delimiter = sniffed().delimiter if len(best) > 1 and sniffed().delimiter in best else best[0]
     filled = [line.strip() for line in judged if line.strip()]
     if len(filled) > 1 and all(map(_SPACED_NUMBERS.fullmatch, filled[1:])) and _spaced(filled):
         return Dialect(" ")
     if delimiter == "," and _lone_numbers(filled, options.decimal):
         return Dialect(UNSPLIT)
-    return Dialect(delimiter if 3 * evenly_split(delimiter) > len(filled) else ",", sniffed.escape)
+    return Dialect(delimiter if 3 * most > len(filled) else ",", escape)
 
 
-def _sniff(connection: Connection, lines: list[str], sample: Path) -> Dialect:
-    sample.write_text("".join(lines), encoding="utf-8", newline="\n")
+def _sniff(connection: Connection, text: str, sample: Path) -> Dialect:
+    sample.write_text(text, encoding="utf-8", newline="\n")
     try:
         [(delimiter, escape)] = connection.execute(
             f"select delimiter, escape from sniff_csv({file_literal(sample)}, "

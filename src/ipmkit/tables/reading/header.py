@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise, zip_longest
 
 from ipmkit.tables.reading.dialect import Row, comment_lines
 from ipmkit.tables.reading.table import quoted
 
 DEEPEST_HEADER = 30
-_FIGURE = re.compile(r"[-+−($€£]*\.?\d[-+\d.,:/' eETZ%)\xa0]*")
+_FIGURE = re.compile(r"[-+−($€£]*\.?\d[-+\d.,:/' eETZ%)\xa0]*+")
+_FIGURES = re.compile(rf"(?:{_FIGURE.pattern}\n)++")
 
 
 @dataclass(frozen=True)
@@ -27,28 +30,34 @@ class _Columns:
         self.missing = missing
         rows = [row for row in rows if any(row.cells)][: 4 * DEEPEST_HEADER]
         lower = list(zip_longest(*(row.cells for row in rows[len(rows) // 2 :][:20]), fillvalue=""))
-        present = [[cell for cell in column if cell.lower() not in missing] for column in lower]
-        self.used = sum(sum(map(bool, column)) * 3 > len(column) for column in lower)
-        self.figures = {
-            j
-            for j, cells in enumerate(present)
-            if 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in cells) > len(cells)
-        }
-        everything = zip_longest(*(row.cells for row in rows), fillvalue="")
-        self.counts = [Counter(column) for column in everything]
+        self.used = sum(3 * column.count("") < 2 * len(column) for column in lower)
+        self.figures = {j for j, column in enumerate(lower) if self._holds_figures(column)}
+        self.cells = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
+        self.counts = cache(lambda j: Counter(self.cells[j]))
+
+    def _holds_figures(self, column: tuple[str, ...]) -> bool:
+        if _all_figures(column):
+            return True
+        present = [cell for cell in column if cell.lower() not in self.missing]
+        return 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in present) > len(present)
 
     def votes(self, row: Row) -> tuple[int, int]:
         """How many of the row's cells look like their column's data, and how many do not."""
+        if len(row.cells) == len(self.figures) == len(self.cells) and _all_figures(row.cells):
+            return len(row.cells), 0
         like = unlike = 0
-        for j, cell in enumerate(row.cells[: len(self.counts)]):
+        for j, cell in enumerate(row.cells[: len(self.cells)]):
             if cell.lower() in self.missing:
                 continue
-            counts = self.counts[j]
-            if _FIGURE.fullmatch(cell) if j in self.figures else counts[cell] > 1:
+            if _FIGURE.fullmatch(cell) if j in self.figures else self.counts(j)[cell] > 1:
                 like += 1
-            elif j in self.figures or 5 * len(counts) < counts.total():
+            elif j in self.figures or 5 * len(self.counts(j)) < len(self.cells[j]):
                 unlike += 1
         return like, unlike
+
+
+def _all_figures(cells: Sequence[str]) -> bool:
+    return bool(_FIGURES.fullmatch("\n".join(cells) + "\n"))
 
 
 def find_header(rows: list[Row], line: int | None, missing: frozenset[str], name: str) -> Header:
@@ -123,16 +132,16 @@ def _is_data(row: Row, columns: _Columns, rows: int) -> bool:
     # Positions and years are names, unless the rows below look just the same.
     counting = all(int(b) == int(a) + 1 for a, b in pairwise(figures))
     if len(figures) == 1:
-        return figures != ["0"] or all(cell.isdecimal() for cell in columns.counts[0] if cell)
+        return figures != ["0"] or all(cell.isdecimal() for cell in columns.cells[0] if cell)
     return rows == 1 or not (counting and (figures[0] == "0" or len(figures[0]) == 4))
 
 
 def _is_second_header(row: Row, columns: _Columns) -> bool:
     """Units or sub-titles: words over the numbers, and nothing that looks like data."""
     like, unlike = columns.votes(row)
-    filled = [j for j, cell in enumerate(row.cells) if cell.strip("-–")]
     if like or not unlike:
         return False
+    filled = [j for j, cell in enumerate(row.cells) if cell.strip("-–")]
     if not columns.figures.intersection(filled):
         return unlike >= 3
     bracketed = any(re.fullmatch(r"[(\[]\D.*[)\]]", cell) for cell in row.cells)

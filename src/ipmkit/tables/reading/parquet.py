@@ -12,11 +12,10 @@ import numpy as np
 from ipmkit.tables.reading.database import (
     Connection,
     Field,
+    fetch,
     fields,
     file_literal,
     first_line,
-    held,
-    hold,
     literal,
 )
 from ipmkit.tables.reading.folder import parquet_files
@@ -53,13 +52,14 @@ def _read(
     query = f"select num_rows from parquet_file_metadata({listing})"
     counts = [count for (count,) in connection.execute(query).fetchall()]
     partitioned = "=" in str(files[0].relative_to(path).parent)
-    source = f"read_parquet({listing}, union_by_name = true, hive_partitioning = {partitioned})"
+    layout = f"union_by_name = {len(files) > 1}, hive_partitioning = {partitioned}"
+    source = f"read_parquet({listing}, {layout})"
     above = {part.split("=")[0] for part in path.absolute().parts if partitioned and "=" in part}
     found = [each for each in fields(connection.sql(f"from {source}")) if each.name not in above]
     found = [each for each in found if not each.name.startswith(_SAVED_INDEX)]
     names = column_names((each.name for each in found), name)
     chosen = [
-        replace(each, name=label)
+        Field(label, each.sql, each.form)
         if request.wanted is None or request.wanted(label)
         else Field(label, "null", "unread values")
         for label, each in zip(names, found, strict=True)
@@ -84,10 +84,12 @@ def _read(
         draw = f"hash(xor({place}::ubigint, hash({request.sampling.seed % 2**63}::ubigint)))"
         share = min((size + 5 * math.sqrt(size)) / rows, 1)
         taken += f" and {draw} <= {int(share * (2**64 - 2**12))}::ubigint"
-    with_place = [*chosen, Field("place", place, "typed")]
-    hold(connection, with_place, taken)
-    *cells, places = held(connection, with_place)
-    table = Table(name, dict(zip(names, cells, strict=True)), cast(Typed, places).values)
+    if size == sum(counts):
+        cells, places = fetch(connection, chosen, taken, size), np.arange(1, size + 1)
+    else:
+        *cells, last = fetch(connection, [*chosen, Field("place", place, "typed")], taken, size)
+        places = cast(Typed, last).values
+    table = Table(name, dict(zip(names, cells, strict=True)), places)
     if len(table.places) == rows:
         return table
     missing = count_missing(connection, chosen, source, table, options)

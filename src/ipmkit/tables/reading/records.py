@@ -6,7 +6,7 @@ import re
 import duckdb
 import numpy as np
 
-from ipmkit.tables.reading.database import Connection, fields, file_literal, first_line, held, hold
+from ipmkit.tables.reading.database import Connection, fetch, fields, file_literal, first_line
 from ipmkit.tables.reading.decoding import Decoded
 from ipmkit.tables.reading.table import Table, column_names, quoted
 
@@ -21,7 +21,7 @@ def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
         map_inference_threshold = -1, field_appearance_threshold = 0, hive_partitioning = false,
         dateformat = '%Y-%m-%dT', timestampformat = '%Y-%m-%dT%H:%M:%SZ')"""
     try:
-        connection.execute(f"create table records as from {source}")
+        connection.execute(f"create temp table records as from {source}")
     except duckdb.Error as error:
         cause = _syntax_error(decoded) or re.sub(r' in file ".*?"', "", first_line(error))
         raise ValueError(f"{name} is not JSON Lines or an array of records: {cause}") from None
@@ -34,8 +34,7 @@ def read_records(connection: Connection, decoded: Decoded, name: str) -> Table:
         )
     chosen = fields(relation)
     names = column_names((field.name for field in chosen), name)
-    hold(connection, chosen, "records")
-    columns = dict(zip(names, held(connection, chosen), strict=True))
+    columns = dict(zip(names, fetch(connection, chosen, "records", rows), strict=True))
     unit = "line" if rows == decoded.lines else "record"
     return Table(name, columns, np.arange(1, rows + 1), unit).noting(*decoded.notes)
 

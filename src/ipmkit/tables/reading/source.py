@@ -89,7 +89,7 @@ def _read_path(
 
     from ipmkit.tables.reading import database, decoding, delimited, parquet, records
 
-    with database.connect(scratch, threads) as connection:
+    with database.connect(scratch, threads, is_small_file(path)) as connection:
         if start.startswith(MARK) or path.suffix.lower() in SUFFIXES:
             return parquet.read_parquet(connection, path, name, options, request)
         if start.startswith(_WORKBOOK_MARKS):

@@ -1,7 +1,7 @@
 """How files spell missing values and numbers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ipmkit.tables.reading.options import ReadOptions
 
@@ -31,6 +31,8 @@ PLAIN = {
 }
 """Numbers that lose nothing as floats: no leading zeros, no more whole digits than fit."""
 
+ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?"
+
 EITHER_MARK = r"[1-9]\d{0,2}[.,]\d{3}"
 """A number such as 1.234, whose mark may be decimal or may stand for thousands."""
 
@@ -47,8 +49,14 @@ _TELLING = {
 }
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Sequence[str]) -> str | None:
     """The mark that most of the cells can only be read with, or None if none tells."""
-    text = "\n".join(cells).replace("\xa0", " ").replace("\u202f", " ")
-    points, commas = (len(_TELLING[mark].findall(text)) for mark in ".,")
-    return None if points == commas else "." if points > commas else ","
+    for some in (cells[:: len(cells) // 100 + 1], cells):
+        text = "\n".join(some).replace("\xa0", " ").replace("\u202f", " ")
+        if "." not in text and "," not in text:
+            continue
+        points, commas = (len(_TELLING[mark].findall(text)) for mark in ".,")
+        # A few cells are enough where they all agree.
+        if points != commas and (some is cells or not points * commas):
+            return "." if points > commas else ","
+    return None

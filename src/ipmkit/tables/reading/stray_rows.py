@@ -17,14 +17,13 @@ _ROW_COUNT = re.compile(r"\d+ (rows|records)\b")
 def without_stray_rows(table: Table, empty: Booleans, short: Booleans, delimiter: str) -> Table:
     filled = np.flatnonzero(~empty)
     footer = _footer(table, filled, short)
-    data = filled[: len(filled) - len(footer)]
-    end = data[-1] + 1 if len(data) else 0
+    end = filled[-1 - len(footer)] + 1 if len(filled) else 0
     gaps = np.flatnonzero(empty[:end])
     if _are_missing_values(gaps[~short[gaps]], len(table.columns), end):
         gaps = gaps[short[gaps]]
     headers = _repeated_headers(table)
-    keep = np.arange(len(empty)) < end
-    keep[gaps] = keep[headers] = False
+    keep = np.ones(len(empty), bool)
+    keep[end:] = keep[gaps] = keep[headers] = False
     findings = {
         "left out the empty {}": gaps,
         "left out the header's repeat on {}": headers,
@@ -76,7 +75,10 @@ def _sums_up(table: Table, row: int) -> bool:
     """Whether a row holds the sum of a column above it, however it is labelled."""
     for cells in table.columns.values():
         if isinstance(cells, Typed) and cells.values.ndim == 1 and cells.values.dtype.kind in "if":
-            above, last = cells.values[:row][~cells.missing[:row]], float(cells.values[row])
+            *near, last = cells.values[max(row - 20, 0) : row + 1].tolist()
+            if not last > 0 or max(near) >= last / 2:
+                continue
+            above = cells.values[:row][~cells.missing[:row]]
             large = not cells.missing[row] and above.max(initial=0) < last / 2
             if large and np.count_nonzero(above) >= 8 and abs((above / last).sum() - 1) < 1e-6:
                 return True
@@ -85,9 +87,9 @@ def _sums_up(table: Table, row: int) -> bool:
 
 def _repeated_headers(table: Table) -> Integers:
     """Joining files end to end leaves these."""
-    rows = np.arange(len(table.places))
     if not all(isinstance(cells, Text) for cells in table.columns.values()):
-        return rows[:0]
+        return np.arange(0)
+    rows = np.arange(len(table.places))
     for name, cells in table.columns.items():
         if isinstance(cells, Text) and len(rows) and not name.startswith("Unnamed: "):
             codes = np.unique(cells.codes[rows]).tolist()
@@ -99,7 +101,8 @@ def _repeated_headers(table: Table) -> Integers:
 def _swallowing(table: Table, delimiter: str) -> Integers:
     """Rows where a stray quote seems to have run on through the lines below."""
     found = np.zeros(len(table.places), bool)
-    for row in np.flatnonzero(np.diff(table.places) > 2)[:1000]:
+    spread = len(found) and table.places[-1] - table.places[0] > len(found)
+    for row in np.flatnonzero(np.diff(table.places) > 2)[:1000] if spread else ():
         for cells in table.columns.values():
             if isinstance(cells, Text):
                 inner = cells.levels[cells.codes[row]].split("\n")[1:-1]

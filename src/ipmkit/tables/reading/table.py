@@ -49,10 +49,10 @@ class Typed:
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
         """Masked cells, NaN and NaT are missing."""
-        missing = np.zeros(values.shape, bool) | getattr(values, "mask", False)
-        values = np.asarray(values)
-        if values.dtype.kind in "fmM":
-            missing |= np.isnan(values)
+        mask, values = getattr(values, "mask", None), np.asarray(values)
+        missing = np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(values.shape, bool)
+        if mask is not None:
+            missing |= mask
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
         return cls(values, np.asarray(missing.any(axis=1)) if values.ndim > 1 else missing)

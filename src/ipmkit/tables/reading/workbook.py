@@ -49,7 +49,7 @@ def read_workbook(
 
 def _typed_mark(rows: Sequence[Sequence[object]], name: str) -> str:
     """The decimal mark of numbers that the sheet holds as text."""
-    texts = dict.fromkeys(cell for row in rows for cell in row if isinstance(cell, str))
+    texts = [*dict.fromkeys(cell for row in rows for cell in row if isinstance(cell, str))]
     mark = decimal_mark(texts)
     doubt = None if mark else next(filter(re.compile(f"-?{EITHER_MARK}").fullmatch, texts), None)
     if doubt is not None:

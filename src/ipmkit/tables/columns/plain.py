@@ -1,0 +1,50 @@
+"""Columns of bare numbers, typed all at once, since a table may have thousands."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ipmkit.measures.numbers import LARGEST_EXACT_INTEGER
+from ipmkit.tables.columns.paired import Column
+from ipmkit.tables.columns.precision import merge_twins
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.table import Cells, Table, Typed
+
+
+def plain_columns(
+    tables: Sequence[Table], names: Mapping[str, Sequence[str | None]], options: ReadOptions
+) -> dict[str, Column]:
+    """Those of the columns that leave `shared_kind` nothing to decide or to note."""
+    first, second = (table.columns for table in tables)
+    pairs = {
+        name: (left, right)
+        for name, (own, other) in names.items()
+        if (left := _numbers(first.get(own or "")))
+        and (right := _numbers(second.get(other or "")))
+        and (left.values.dtype == np.float32) == (right.values.dtype == np.float32)
+    }
+    if options.missing or not pairs:
+        return {}
+    cut = len(tables[0].places)
+    pooled = np.empty((len(pairs), cut + len(tables[1].places)))
+    plain = np.ones(len(pairs), bool)
+    for side, part in enumerate((pooled[:, :cut], pooled[:, cut:])):
+        np.concatenate([pair[side].values[None] for pair in pairs.values()], out=part)
+        np.copyto(part, np.nan, where=np.array([pair[side].missing for pair in pairs.values()]))
+        # The size of an empty column is NaN, which is not below the limit either.
+        size = np.maximum(np.fmax.reduce(part, axis=1), -np.fmin.reduce(part, axis=1))
+        plain &= size < LARGEST_EXACT_INTEGER
+        if tables[side].decimal == "":  # 12.345 may stand for thousands
+            plain &= ~(part > np.floor(part)).any(axis=1)
+    merge_twins(pooled, cut)
+    return {
+        name: Column(name, "number", values)
+        for name, values, kept in zip(pairs, pooled, plain.tolist(), strict=True)
+        if kept
+    }
+
+
+def _numbers(cells: Cells | None) -> Typed | None:
+    if isinstance(cells, Typed) and cells.values.ndim == 1 and cells.values.dtype.kind in "iuf":
+        return cells
+    return None

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from ipmkit.tables.reading import delimited, scans
+from ipmkit.tables.reading.options import ReadOptions
+from ipmkit.tables.reading.request import Request
+from ipmkit.tables.reading.source import read_table
+from ipmkit.tables.reading.table import Text
+from tests.support.tables import kinds, paired, written
+
+HEAD = "a,name,b\n" + "".join(f"{i * 7 % 31}.5,n{i % 3},{i * i % 17}\n" for i in range(200))
+LAST_ROWS = [
+    *("1.5,n1,2", " 1.5 ,n1,+2e1", '"1.5","n,1","2"', "nan,n1,NaN", "inf,n1,2", "1e999,n1,2"),
+    *(",n1,2", "NA,n1,2", "1.5,n1", "1.5,n1,2,", "", ",,", "1_0,n1,0x10", "#1,n1,2", "1.5,#n,2"),
+    *('"",n1,""', '"","",""', '1,"""",2', '1,"a"",""b",2', '"1""2",",",2', '"1,5","""a""",""""'),
+    *("1.5,n1,\xa02", "1.5,n1,٢", "0.1234567890123456789,,007", "1,n1,2,3", '1,n1,2,"", '),
+]
+
+
+def outcome(path):
+    try:
+        table = read_table(path, "", ReadOptions(), Request(), 1)
+    except ValueError as error:
+        return str(error)
+    columns = {
+        name: np.array(cells.levels)[cells.codes] if isinstance(cells, Text) else cells.values
+        for name, cells in table.columns.items()
+    }
+    return {name: str(cells.tolist()) for name, cells in columns.items()}, table.notes
+
+
+@pytest.mark.parametrize("row", LAST_ROWS)
+def test_lines_split_as_the_parser_splits_them(row, tmp_path, monkeypatch):
+    path = written(tmp_path, HEAD + row + "\n3.5,n2,4\n")
+    parsed = outcome(path)
+    monkeypatch.setattr(delimited, "MANY_NUMBERS", 0)
+    monkeypatch.setattr(delimited, "Scan", None)
+    assert outcome(path) == parsed
+
+
+@pytest.mark.parametrize("row", ['1,5" by 6",2', '1, "a,b",2', '1,"a\nb",2', '1,"a" ,2'])
+def test_other_quoting_is_left_to_the_parser(row, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "MANY_NUMBERS", 0)
+    monkeypatch.setattr(scans.LineScan, "read", None)
+    assert outcome(written(tmp_path, HEAD + row + "\n"))[0]["b"].endswith(", 2.0]")
+
+
+def test_leading_zeros_far_down_still_mark_codes(tmp_path):
+    codes = [*np.random.default_rng(0).integers(10_000, 10_040, 2_000), "02134"]
+    path = written(tmp_path, "area\n" + "".join(f"{code}\n" for code in codes))
+    assert kinds(paired(path)) == {"area": "category"}
