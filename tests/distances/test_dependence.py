@@ -111,8 +111,65 @@ def test_bad_input_names_the_cause(call, words):
         call()
 
 
-def test_linear_cka_across_panels_of_columns(monkeypatch):
-    x, y = pairs(300, (70, 40))
+@pytest.mark.parametrize("n", [300, 50])
+def test_linear_cka_across_panels(n, monkeypatch):
+    x, y = pairs(n, (70, 40))
     expected = ipmkit.cka(x, y).value
-    monkeypatch.setattr("ipmkit.engine.linear_moments.PANEL_COLUMNS", 16)
+    monkeypatch.setattr("ipmkit.engine.grams.PANEL", 16)
     assert ipmkit.cka(x, y).value == pytest.approx(expected, rel=1e-12)
+
+
+def linear_cka(x, y, unbiased):
+    sides = (each - each[1].astype(float) for each in (x, y))
+    a, b = (centred(each @ each.T, unbiased) for each in sides)
+    return np.sum(a * b) / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def with_first_row(points, factor):
+    return np.vstack([points[:1] * factor, points[1:]])
+
+
+ARRANGEMENTS = {
+    "plain": lambda x: x,
+    "a little off centre": lambda x: x + 1.5,
+    "far from the origin": lambda x: x + 1e6,
+    "tiny": lambda x: x * 1e-25,
+    "huge": lambda x: x * 1e25,
+    "one far row": lambda x: with_first_row(x, 1e3),
+    "by columns": np.asfortranarray,
+    "every other column": lambda x: x[:, ::2],
+    "reversed": lambda x: x[:, ::-1],
+}
+
+
+@pytest.mark.parametrize("arrange", ARRANGEMENTS.values(), ids=ARRANGEMENTS)
+@pytest.mark.parametrize(("n", "widths"), [(400, (30, 20)), (60, (300, 200))])
+def test_linear_cka_in_single_precision(n, widths, arrange):
+    x, y = pairs(n, widths)
+    y[:, :9] += x[:, :9]
+    x, y = arrange(x.astype(np.float32)), y.astype(np.float32)
+    for unbiased in (False, True):
+        expected = linear_cka(x, y, unbiased)
+        assert ipmkit.cka(x, y, unbiased=unbiased).value == pytest.approx(expected, abs=1e-6)
+
+
+def test_linear_cka_where_no_float_is_near_the_mean():
+    x, y = (np.round(each) for each in pairs(200))
+    assert ipmkit.cka(x + 2.0**52, y).value == pytest.approx(linear_cka(x, y, True), rel=1e-12)
+
+
+def test_linear_cka_is_the_same_on_any_threads():
+    x, y = pairs(40_000)
+    assert ipmkit.cka(x, y, threads=1).value == ipmkit.cka(x, y, threads=2).value
+
+
+@pytest.mark.parametrize(
+    ("kernel", "n", "widths"),
+    [("linear", 20_000, (3, 2)), ("linear", 9, (20, 9)), ("gaussian", 9, (3, 2))],
+)
+def test_the_witness_survives_a_change_to_the_arrays(kernel, n, widths):
+    x, y = pairs(n, widths)
+    points, result = (x[:5].copy(), y[:5].copy()), ipmkit.cka(x, y, kernel)
+    expected = ipmkit.cka(x, y, kernel).witness(*points)
+    x[:], y[:] = 0, 0
+    assert np.array_equal(result.witness(*points), expected) and result.witness.x.points.any()

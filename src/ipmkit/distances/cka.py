@@ -6,11 +6,11 @@ from typing import Any
 
 from ipmkit.distances.hsic import Dependence
 from ipmkit.distances.pairs import as_pairs, paired_kernels
-from ipmkit.engine.dependence import Moments, moments
-from ipmkit.engine.frame import unit_of
+from ipmkit.engine.dependence import moments
+from ipmkit.engine.grams import unit_for
 from ipmkit.engine.linear_sums import linear_term
+from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.measures.probes import probe_rows
 from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss
@@ -59,23 +59,21 @@ def cka(
     >>> round(cka([1, 2, 4, 8, 9], [-3, -6, -12, -24, -27]).value, 9)
     1.0
     """
-    first, second = as_pairs(x, y, unbiased)
+    first, second = as_pairs(x, y, unbiased, copy=False)
     fitted = paired_kernels(kernel, bandwidth, first, second, threads)
     kernels = _unitless(fitted[0], first), _unitless(fitted[1], second)
-    found = moments(kernels, first.points, second.points, True, threads)
-    norms = [_norm(found, side, name, unbiased) for side, name in enumerate("xy")]
-    value = float(found.hsic(0, 1, unbiased)) / norms[0] / norms[1]
-    return Dependence(
-        "cka",
-        min(max(value, -1.0 if unbiased else 0.0), 1.0),
-        x=first,
-        y=second,
-        kernels=kernels,
-        unbiased=unbiased,
-        biased_hsic=max(float(found.hsic(0, 1, unbiased=False)), 0.0),
-        moments=found,
-        threads=threads,
-    )
+    found = moments(kernels, first.points, second.points, True, unbiased, threads)
+    hsic = found.hsic(unbiased)
+    for side, name in enumerate("xy"):
+        if hsic[side, side] <= NO_SPREAD * found.products[side, side] / found.count**2:
+            raise ValueError(
+                f"CKA is undefined: the kernel sees no spread in {name}, as when it is constant, "
+                "one row dwarfs all others, or the bandwidth is far too small"
+            )
+    value = float(hsic[0, 1]) / math.sqrt(hsic[0, 0]) / math.sqrt(hsic[1, 1])
+    value = min(max(value, -1.0 if unbiased else 0.0), 1.0)
+    witness = PairWitness.of(kernels, first, second, found, threads)
+    return Dependence("cka", value, witness=witness, unbiased=unbiased)
 
 
 def _unitless(kernel: Kernel, sample: Sample) -> Kernel:
@@ -83,15 +81,5 @@ def _unitless(kernel: Kernel, sample: Sample) -> Kernel:
     term = linear_term(kernel)
     if term is None:
         return kernel
-    unit = min(max(unit_of([probe_rows(sample.points, 256)]), 1e-150), 1e150)
+    unit = min(max(unit_for(term, sample.points)[0], 1e-150), 1e150)
     return Kernel.of_terms(replace(term, scale=unit**-2))
-
-
-def _norm(found: Moments, side: int, name: str, unbiased: bool) -> float:
-    squared = float(found.hsic(side, side, unbiased))
-    if squared <= NO_SPREAD * found.products[side, side] / len(found.row_sums[side]) ** 2:
-        raise ValueError(
-            f"CKA is undefined: the kernel sees no spread in {name}, as when it is constant, "
-            "one row dwarfs all others, or the bandwidth is far too small"
-        )
-    return math.sqrt(squared)

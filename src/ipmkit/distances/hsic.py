@@ -1,16 +1,13 @@
 """The Hilbert-Schmidt independence criterion: MMD² from the pairs to all pairings."""
 
-import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from ipmkit.distances.pairs import as_pairs, bandwidth_figures, paired_kernels
 from ipmkit.distances.result import Value
-from ipmkit.engine.dependence import Moments, moments
+from ipmkit.engine.dependence import moments
 from ipmkit.judges.pair_witness import PairWitness
 from ipmkit.kernels.kernel import Kernel
-from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss
 
@@ -19,23 +16,18 @@ from ipmkit.tensors.door import loss
 class Dependence(Value):
     """How strongly paired rows depend on each other."""
 
-    x: Sample = field(kw_only=True)
-    y: Sample = field(kw_only=True)
-    kernels: tuple[Kernel, Kernel] = field(kw_only=True)
+    witness: PairWitness = field(kw_only=True)
+    """``witness(x_points, y_points)`` is high for pairs more common than by chance."""
     unbiased: bool = field(kw_only=True)
-    biased_hsic: float = field(kw_only=True)
-    moments: Moments = field(kw_only=True)
-    threads: int | None = field(kw_only=True)
+
+    @property
+    def kernels(self) -> tuple[Kernel, Kernel]:
+        return self.witness.kernels
 
     @property
     def bandwidth(self) -> tuple[Any, Any]:
         """The bandwidths that were used for x and for y."""
         return self.kernels[0].bandwidth, self.kernels[1].bandwidth
-
-    @cached_property
-    def witness(self) -> PairWitness:
-        """``witness(x_points, y_points)`` is high for pairs more common than by chance."""
-        return PairWitness(self.kernels, self.x, self.y, math.sqrt(self.biased_hsic), self.threads)
 
     def _figures(self) -> dict[str, Any]:
         return {"value": self.value, "unbiased": self.unbiased, **bandwidth_figures(self.kernels)}
@@ -80,18 +72,11 @@ def hsic(
     >>> round(hsic([-1, 0, 0.5, 2], [1, 0, 0.25, 4], bandwidth=1).value, 4)
     0.1069
     """
-    first, second = as_pairs(x, y, unbiased)
+    first, second = as_pairs(x, y, unbiased, copy=False)
     kernels = paired_kernels(kernel, bandwidth, first, second, threads)
-    found = moments(kernels, first.points, second.points, False, threads)
-    biased = max(float(found.hsic(0, 1, unbiased=False)), 0.0)
+    found = moments(kernels, first.points, second.points, False, unbiased, threads)
+    value = float(found.hsic(unbiased)[0, 1])
+    witness = PairWitness.of(kernels, first, second, found, threads)
     return Dependence(
-        "hsic",
-        float(found.hsic(0, 1, unbiased=True)) if unbiased else biased,
-        x=first,
-        y=second,
-        kernels=kernels,
-        unbiased=unbiased,
-        biased_hsic=biased,
-        moments=found,
-        threads=threads,
+        "hsic", value if unbiased else max(value, 0.0), witness=witness, unbiased=unbiased
     )

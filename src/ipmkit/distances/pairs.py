@@ -10,9 +10,11 @@ from ipmkit.runtime.arguments import truth
 from ipmkit.runtime.types import Distribution
 
 
-def as_pairs(x: Distribution, y: Distribution, unbiased: bool = False) -> tuple[Sample, Sample]:
-    (first,) = as_samples(x, names=["x"], weighted=False)
-    (second,) = as_samples(y, names=["y"], weighted=False)
+def as_pairs(
+    x: Distribution, y: Distribution, unbiased: bool = False, copy: bool = True
+) -> tuple[Sample, Sample]:
+    (first,) = as_samples(x, names=["x"], weighted=False, copy=copy)
+    (second,) = as_samples(y, names=["y"], weighted=False, copy=copy)
     if len(first) != len(second):
         raise ValueError(
             f"x has {len(first)} rows but y has {len(second)}; paired samples need equal length"

@@ -1,6 +1,5 @@
 """Inner products of two centred kernel matrices over paired rows, without holding either."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,34 +8,13 @@ from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.linear_moments import linear_moments
 from ipmkit.engine.linear_sums import linear_term
+from ipmkit.engine.moments import Moments
 from ipmkit.engine.plan import Plan
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.engine.tiles import Tiles
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.types import Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """What HSIC needs of the matrices K (index 0) and L (index 1)."""
-
-    products: Floats
-    """The sum over all entries of one matrix times the other, for each pair of indices."""
-    row_sums: Floats
-    diagonals: Floats
-
-    def hsic(self, i: int, j: int, unbiased: bool) -> Any:
-        """tr(KHLH) / n², or the U-statistic that leaves the diagonals out."""
-        n, total, rows = len(self.row_sums[0]), self.products[i][j], self.row_sums
-        first, second = rows[i], rows[j]
-        if not unbiased:
-            grand = first.sum() * second.sum() / n**2
-            return (total - 2 * (first * second).sum() / n + grand) / n**2
-        total = total - (self.diagonals[i] * self.diagonals[j]).sum()
-        first, second = first - self.diagonals[i], second - self.diagonals[j]
-        grand = first.sum() * second.sum() / ((n - 1) * (n - 2))
-        return (total - 2 * (first * second).sum() / (n - 2) + grand) / (n * (n - 3))
 
 
 class PairedTiles:
@@ -58,23 +36,28 @@ class PairedTiles:
         return [next(tiles.values(a[k], rows, b[k], columns)) for k, tiles in enumerate(self.sides)]
 
 
+@replaceable
 def moments(
-    kernels: tuple[Kernel, Kernel], x: Floats, y: Floats, norms: bool, threads: int | None
+    kernels: tuple[Kernel, Kernel],
+    x: Floats,
+    y: Floats,
+    norms: bool,
+    unbiased: bool,
+    threads: int | None,
 ) -> Moments:
     """The moments of the two kernel matrices. Without ``norms``, only their cross product."""
     cells = [(0, 1), (0, 0), (1, 1)] if norms else [(0, 1)]
     first, second = map(linear_term, kernels)
     with np.errstate(all="ignore"):
-        if first and second and x.shape[1] + y.shape[1] <= 2 * len(x):
-            found = Moments(*linear_moments((first, second), (x, y), cells, threads))
+        if first and second:
+            found: Moments = linear_moments((first, second), (x, y), cells, unbiased, threads)
         else:
-            found = tile_moments(kernels, x, y, cells, threads)
+            found = _by_tiles(kernels, x, y, cells, threads)
     require_finite(found.products)
     return found
 
 
-@replaceable
-def tile_moments(
+def _by_tiles(
     kernels: tuple[Kernel, Kernel],
     x: Floats,
     y: Floats,
@@ -100,4 +83,4 @@ def tile_moments(
         for where, values in sums:
             row_sums[:, where] += values
     diagonals = np.array([kernels[0].diagonal(x), kernels[1].diagonal(y)])
-    return Moments(products.astype(float), row_sums, diagonals)
+    return Moments(len(x), products.astype(float), row_sums, diagonals)

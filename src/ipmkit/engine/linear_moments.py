@@ -1,106 +1,214 @@
-"""The moments of two linear kernel matrices, from XᵀY rather than from pairs of rows."""
+"""Two linear kernel matrices over paired rows, from products along the longer side of the data.
 
-import math
-from functools import partial
+For tall data that is XᵀX, XᵀY and YᵀY, and for wide data XXᵀ and YYᵀ. Either way, the products
+hold about as many numbers as the rows do, at most. They are taken around the mean, so every row
+of a kernel matrix sums to zero.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ipmkit.engine.frame import unit_of
-from ipmkit.engine.metrics import SINGLE_RANGE, fixed
-from ipmkit.engine.tiles import loops_for
+from ipmkit.engine.grams import (
+    ALL,
+    CACHE_CELLS,
+    NEAR,
+    Cell,
+    Features,
+    blocks_of,
+    grams,
+    parts_of,
+    run,
+)
+from ipmkit.engine.moments import Blend, Moments
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.measures.probes import probe_rows
-from ipmkit.runtime.cuts import cuts, cuts_by_cells
-from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.cuts import cuts
+from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
-PANEL_COLUMNS = 1024
-SMALL_CELLS = 2**16
-COMPILE_FROM_CELLS = 2**19
-
-Panel = tuple[int, slice]
-"""A side, and some of its columns."""
+SINGLE_FROM_CELLS = 2**14
 
 
-class _Side:
-    """Rows less their mean, in a unit near their spread, handed out a few at a time."""
+@dataclass(frozen=True, eq=False)
+class WideMoments(Moments):
+    sides: list[Features]
+    grams: dict[Cell, Floats]
 
-    def __init__(self, term: Polynomial, points: Floats, threads: int | None) -> None:
-        self.points, self.unit = points, unit_of([probe_rows(points)])
-        single = points.dtype == np.float32 and points.size >= SMALL_CELLS
-        self._precisions = (np.float32, np.float64) if single else (np.float64,)
-        self._centre_rows = loops_for(points.size >= COMPILE_FROM_CELLS).centre_rows
-        self.centre, self._scales = term.anchor, np.full(points.shape[1], 1 / self.unit)
-        self.factor = term.weight * term.scale * self.unit * self.unit
-        parts = cuts_by_cells(points.shape, 2 * SMALL_CELLS)
-        totals = in_order(self._column_sums, parts, threads)
-        self.centre = self.centre + sum(totals) / len(points) * self.unit
+    def forces(
+        self, samples: Sequence[Floats], side: int, blend: Blend, threads: int | None
+    ) -> Floats:
+        """Each row's sum of the blend times its kernel's gradient."""
+        points, own = samples[side], self.sides[side]
+        steepness = own.factor / own.unit
+        first, second = (steepness * blend.shares * [each.factor for each in self.sides]).tolist()
+        matrix = first * self.grams[0, 0] + second * self.grams[1, 1]
+        if blend.diagonal is not None:
+            matrix -= steepness * (blend.levels[:, None] + blend.levels)
+            np.fill_diagonal(matrix, 0)
+        matrix = matrix.astype(own.dtype, copy=False)
+        forces = np.empty(points.shape, own.dtype)
 
-    def rows(self, part: slice, columns: slice = slice(None)) -> tuple[Floats, Floats]:
-        """The rows and their squared norms, in single precision where products cannot overflow."""
-        points = fixed(self.points[part, columns])
-        for dtype in self._precisions:
-            rows, norms = np.empty(points.shape, dtype), np.empty(len(points))
-            self._centre_rows(points, self.centre[columns], self._scales[columns], rows, norms)
-            if norms.max() < SINGLE_RANGE**2:
-                break
-        return rows, norms
+        def multiply(part: slice) -> None:
+            np.matmul(matrix, own.rows(points, ALL, part), out=forces[:, part])
 
-    def _column_sums(self, part: slice) -> Floats:
-        rows, _ = self.rows(part)
-        return np.asarray(np.ones(len(rows), rows.dtype).dot(rows), float)
+        list(run(multiply, parts_of(points.shape[1], 2 * len(points)), samples, threads))
+        return forces
+
+
+@dataclass(frozen=True, eq=False)
+class TallMoments(Moments):
+    sides: list[Features]
+    grams: dict[Cell, Floats]
+    means: list[Floats]
+    """Of the features. The products are taken around them."""
+
+    def forces(
+        self, samples: Sequence[Floats], side: int, blend: Blend, threads: int | None
+    ) -> Floats:
+        """As for wide data."""
+        own, steepness = self.sides[side], self.sides[side].factor / self.sides[side].unit
+        maps = {
+            k: float(steepness * share * self.sides[k].factor)
+            * (self.grams[k, side] if k <= side else self.grams[side, k].T)
+            for k, share in enumerate(blend.shares)
+            if share or k != side
+        }
+        level = np.sum([np.einsum("i,ij", self.means[k], each) for k, each in maps.items()], axis=0)
+        maps = {k: each.astype(own.dtype, copy=False) for k, each in maps.items()}
+        forces = np.empty(samples[side].shape, own.dtype)
+        breadth, mean = sum(map(len, self.means)), self.means[side].astype(own.dtype)
+
+        def multiply(whole: slice) -> Any:
+            drift = 0.0
+            for part in blocks_of(whole, breadth):
+                out = forces[part]
+                np.matmul(self.sides[1 - side].rows(samples[1 - side], part), maps[1 - side], out)
+                rows = own.rows(samples[side], part)
+                if side in maps:
+                    out += rows @ maps[side]
+                out -= level.astype(own.dtype)
+                if blend.diagonal is not None:
+                    rows = rows - mean
+                    drift += (steepness * blend.levels[part]).astype(own.dtype).dot(rows)
+                    rows *= (steepness * blend.diagonal[part, None]).astype(own.dtype)
+                    out -= rows
+            return drift
+
+        drift = sum(run(multiply, parts_of(len(forces), breadth), samples, threads))
+        return forces if blend.diagonal is None else np.subtract(forces, drift, out=forces)
+
+    def covariances(self, s: Floats, t: Floats) -> Floats:
+        """The covariance, over the rows, of k(s, x) and l(t, y)."""
+        first, second = (
+            (points - side.term.anchor + side.term.pivot) * (side.factor / side.unit)
+            for points, side in zip((s, t), self.sides, strict=True)
+        )
+        with single_threaded_blas():
+            sums: Floats = np.vecdot(first @ self.grams[0, 1], second)
+        return sums / self.count
+
+
+def is_tall(x: Floats, y: Floats) -> bool:
+    return bool(x.shape[1] + y.shape[1] <= 1.25 * len(x))
 
 
 def linear_moments(
-    terms: tuple[Polynomial, Polynomial],
-    samples: tuple[Floats, Floats],
-    cells: list[tuple[int, int]],
+    terms: Sequence[Polynomial],
+    samples: Sequence[Floats],
+    cells: list[Cell],
+    unbiased: bool,
     threads: int | None,
-) -> tuple[Floats, Floats, Floats]:
-    """The fields of `Moments`. The sum of K times L is |XᵀY|², in time linear in the rows."""
-    n, width = len(samples[0]), sum(each.shape[1] for each in samples)
-    threads = 1 if n * width < SMALL_CELLS else threads
-    sides = [_Side(*each, threads) for each in zip(terms, samples, strict=True)]
-    panels = [[(i, part) for part in cuts(samples[i].shape[1], PANEL_COLUMNS)] for i in (0, 1)]
-    pairs = [
-        (left, right)
-        for i, j in cells
-        for left in panels[i]
-        for right in panels[j]
-        if i != j or right[1].start >= left[1].start
-    ]
-    parts = cuts(n, max(2 * SMALL_CELLS // width, min(1024, math.ceil(n / 2))))
-    products, diagonals = np.zeros((2, 2)), np.zeros((2, n))
-    unmeasured = [*panels[0], *panels[1]]
-    # Three products at a time bound the memory, and are all that narrow data has.
-    for start in range(0, len(pairs), 3):
-        batch = pairs[start : start + 3]
-        used = [panel for panel in panels[0] + panels[1] if any(panel in pair for pair in batch)]
-        fresh = [unmeasured.pop(unmeasured.index(panel)) for panel in used if panel in unmeasured]
-        multiply = partial(_multiply, sides, batch, used, fresh, diagonals)
-        totals = [np.zeros((a.stop - a.start, b.stop - b.start)) for (_, a), (_, b) in batch]
-        for blocks in in_order(multiply, parts, threads, label="Multiplying"):
-            for total, block in zip(totals, blocks, strict=True):
-                total += block
-        for (left, right), total in zip(batch, totals, strict=True):
-            copies = 2 if left[0] == right[0] and left != right else 1
-            products[left[0], right[0]] += copies * np.einsum("ij,ij->", total, total)
-    factors = np.array([side.factor for side in sides])
-    # Around the mean, every row of a linear kernel's matrix sums to zero.
-    return products * np.outer(factors, factors), np.zeros((2, n)), factors[:, None] * diagonals
+) -> Moments:
+    single = all(each.dtype == np.float32 for each in samples)
+    single &= sum(each.size for each in samples) >= SINGLE_FROM_CELLS
+    for dtype in (np.float32, np.float64) if single else (np.float64,):
+        sides = [Features.of(*each, dtype) for each in zip(terms, samples, strict=True)]
+        found = (_tall if is_tall(*samples) else _wide)(sides, samples, cells, unbiased, threads)
+        if dtype is np.float32 and _keeps_digits(found, samples, unbiased):
+            break
+    factors = np.array([[side.factor] for side in sides])
+    found.products[:] *= factors * factors.T
+    found.diagonals[:] *= factors
+    return found
 
 
-def _multiply(
-    sides: list[_Side],
-    batch: list[tuple[Panel, Panel]],
-    used: list[Panel],
-    fresh: list[Panel],
-    diagonals: Floats,
-    part: slice,
-) -> list[Floats]:
-    """The batch's products over some rows. Also adds the ``fresh`` panels to the rows' norms."""
-    rows, norms = zip(*(sides[side].rows(part, columns) for side, columns in used), strict=True)
-    for panel in fresh:
-        diagonals[panel[0], part] += norms[used.index(panel)]
-    # Unlike @, dot frees the GIL even where the result is small.
-    return [rows[used.index(left)].T.dot(rows[used.index(right)]) for left, right in batch]
+def _wide(
+    sides: list[Features],
+    samples: Sequence[Floats],
+    cells: list[Cell],
+    _: bool,
+    threads: int | None,
+) -> WideMoments:
+    matrices, _sums = grams(sides, samples, [(0, 0), (1, 1)], False, threads)
+    n, products = len(samples[0]), np.zeros((2, 2))
+    diagonals = np.empty((2, n))
+    for matrix, diagonal in zip(matrices.values(), diagonals, strict=True):
+        levels = matrix.mean(axis=1)
+        levels -= levels.mean() / 2
+        matrix -= levels[:, None]
+        matrix -= levels
+        diagonal[:] = matrix.diagonal()
+        np.fill_diagonal(matrix, 0)  # it would swamp the rest in single precision
+    for i, j in cells:
+        products[i, j] = _inner(matrices[i, i], matrices[j, j]) + np.sum(
+            diagonals[i] * diagonals[j]
+        )
+    for matrix, diagonal in zip(matrices.values(), diagonals, strict=True):
+        np.fill_diagonal(matrix, diagonal)
+    return WideMoments(n, products, np.zeros((2, 1)), diagonals, sides, matrices)
+
+
+def _inner(first: Floats, second: Floats) -> float:
+    return float(np.einsum("ij,ij->i", first, second).sum(dtype=float))
+
+
+def _tall(
+    sides: list[Features],
+    samples: Sequence[Floats],
+    cells: list[Cell],
+    unbiased: bool,
+    threads: int | None,
+) -> TallMoments:
+    matrices, sums = grams(sides, samples, cells, True, threads)
+    n, products = len(samples[0]), np.zeros((2, 2))
+    means = [each / n for each in sums]
+    for (i, j), gram in matrices.items():
+        gram -= sums[i].astype(gram.dtype)[:, None] * means[j].astype(gram.dtype)
+        products[i, j] = _inner(gram, gram)
+    diagonals, breadth = np.zeros((2, n if unbiased else 1)), sum(map(len, means))
+
+    def measure(whole: slice) -> None:
+        for side, points, mean, norms in zip(sides, samples, means, diagonals, strict=True):
+            ones, twice = np.ones(len(mean), side.dtype), (2 * mean).astype(side.dtype)
+            for part in cuts(whole.stop, max(16, CACHE_CELLS // len(mean)), whole.start):
+                rows = side.rows(points, part)
+                norms[part] = np.square(rows).dot(ones) - rows.dot(twice)
+            norms[whole] += np.square(mean).sum()
+
+    if unbiased:
+        list(run(measure, parts_of(n, breadth), samples, threads))
+    return TallMoments(n, products, np.zeros((2, 1)), diagonals, sides, matrices, means)
+
+
+def _keeps_digits(
+    found: WideMoments | TallMoments, samples: Sequence[Floats], unbiased: bool
+) -> bool:
+    """Whether single precision was enough."""
+    for k, (side, points, norms) in enumerate(
+        zip(found.sides, samples, found.diagonals, strict=True)
+    ):
+        # Taking out the diagonal cancels the rest where a few rows dwarf the others.
+        if (
+            unbiased
+            and np.square(norms).sum() * min(points.shape[1], len(points) / 4) > norms.sum() ** 2
+        ):
+            return False
+        if isinstance(found, TallMoments):  # the rows that gave the anchor may be unlike the rest
+            offsets = side.rows(probe_rows(points[1:], 10), ALL) - found.means[k]
+            typical = np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2]
+            if np.square(found.means[k]).sum() > 8 * NEAR[np.float32] * typical:
+                return False
+    return bool(np.isfinite(found.products).all())

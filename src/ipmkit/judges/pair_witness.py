@@ -1,16 +1,21 @@
 """The judge that best tells observed pairs from pairs made at random."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ipmkit.engine.dependence import PairedTiles
+from ipmkit.engine.linear_moments import TallMoments
+from ipmkit.engine.moments import Moments
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import scores_like
 from ipmkit.runtime.types import Floats
+
+KEPT_CELLS, KEPT_ROWS = 2**15, 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,8 +29,22 @@ class PairWitness:
     kernels: tuple[Kernel, Kernel]
     x: Sample
     y: Sample
-    norm: float
-    threads: int | None = None
+    moments: Moments
+    threads: int | None
+
+    @classmethod
+    def of(
+        cls,
+        kernels: tuple[Kernel, Kernel],
+        x: Sample,
+        y: Sample,
+        found: Moments,
+        threads: int | None,
+    ) -> "PairWitness":
+        """With its own copy of the rows, or where the moments give the scores, of a few to plot."""
+        most = max(KEPT_ROWS, KEPT_CELLS // (x.space.dimension + y.space.dimension))
+        rows = np.arange(0, len(x), max(1, len(x) // most) if isinstance(found, TallMoments) else 1)
+        return cls(kernels, x.take(rows), y.take(rows), found, threads)
 
     def __call__(self, x_points: Any, y_points: Any) -> Any:
         (s, shape), (t, other) = self.x.space.encode(x_points), self.y.space.encode(y_points)
@@ -37,8 +56,11 @@ class PairWitness:
 
     def score(self, s: Floats, t: Floats) -> Floats:
         """The covariance, over the observed pairs, of likeness to ``s`` and likeness to ``t``."""
-        if self.norm == 0 or len(s) == 0:
+        norm = math.sqrt(max(self.moments.hsic(unbiased=False)[0, 1], 0.0))
+        if norm == 0 or len(s) == 0:
             return np.zeros(len(s))
+        if isinstance(self.moments, TallMoments):
+            return self.moments.covariances(s, t) / norm
         x, y = self.x.points, self.y.points
         bases = [self.kernels[0].base(x), self.kernels[1].base(y)]
         bases = [base - base[0] for base in bases]
@@ -55,7 +77,7 @@ class PairWitness:
         region = np.hstack([s, t]), np.hstack([x, y])
         for task, sums in sweep(PairedTiles(self.kernels, x, y), [region], reduce, self.threads):
             means[:, task.rows] += sums / len(x)
-        scores: Floats = (means[0] - means[1] * means[2]) / self.norm
+        scores: Floats = (means[0] - means[1] * means[2]) / norm
         return scores
 
     def __repr__(self) -> str:

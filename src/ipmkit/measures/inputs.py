@@ -18,8 +18,13 @@ Measure: TypeAlias = Sample | Law
 LINE = Space(1)
 
 
-def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> list[Measure]:
-    """Check the inputs and put them in one space. Measures made here before pass straight on."""
+def as_measures(
+    *inputs: Distribution, names: Sequence[str] = ("p", "q"), copy: bool = True
+) -> list[Measure]:
+    """Check the inputs and put them in one space. Measures made here before pass straight on.
+
+    Without ``copy``, the points may be the user's own array in any layout, and must not be kept.
+    """
     if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
         return list(map(_plain_sample, inputs, names))
     if all(isinstance(each, Sample | Law) for each in inputs):
@@ -34,7 +39,7 @@ def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> lis
     origin = shared_origin(tables) if len(tables) == len(read) else None
     space = Space(dimension, named.columns if named else None, origin)
     precision = space.precision(tables)
-    points = (table.floats(precision, origin) for table in tables)
+    points = (table.floats(precision, origin, copy) for table in tables)
     return [
         _weighted(next(points), given.weights if isinstance(given, Discrete) else None, space, name)
         if isinstance(each, Numbers)
@@ -44,10 +49,13 @@ def as_measures(*inputs: Distribution, names: Sequence[str] = ("p", "q")) -> lis
 
 
 def as_samples(
-    *inputs: Distribution, names: Sequence[str] = ("x", "y"), weighted: bool = True
+    *inputs: Distribution,
+    names: Sequence[str] = ("x", "y"),
+    weighted: bool = True,
+    copy: bool = True,
 ) -> list[Sample]:
     """As `as_measures`, for a job that needs rows, and with ``weighted=False`` plain ones."""
-    measures = as_measures(*inputs, names=names)
+    measures = as_measures(*inputs, names=names, copy=copy)
     for measure, given in zip(measures, inputs, strict=True):
         if not isinstance(measure, Sample):
             raise TypeError(f"{measure.name} is a named distribution; pass a sample from it")

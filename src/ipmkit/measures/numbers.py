@@ -45,9 +45,11 @@ class Numbers:
             self, values=self.values[:, order], columns=columns, huge=huge, borrowed=False
         )
 
-    def floats(self, dtype: type[np.floating[Any]], origin: Floats | None) -> Floats:
+    def floats(
+        self, dtype: type[np.floating[Any]], origin: Floats | None, copy: bool = True
+    ) -> Floats:
         """A copy, measured from ``origin``. A memory map or tensor of that type is not copied."""
-        held = self.borrowed or isinstance(self.values, np.memmap)
+        held = not copy or self.borrowed or isinstance(self.values, np.memmap)
         if held and self.values.dtype == dtype and origin is None:
             return self.values
         points = np.array(self.values, dtype=dtype, order="C")

@@ -89,7 +89,8 @@ def _draw_dependence(ax: Axes, result: Dependence) -> None:
     names = "observed pairs", "shuffled"
     if witness.space.dimension == 2:
         draw_plane(ax, measures, witness, names)
-        ax.set(xlabel=_axis_name(result.x.space, 0, "x"), ylabel=_axis_name(result.y.space, 0, "y"))
+        x, y = result.witness.x.space, result.witness.y.space
+        ax.set(xlabel=_axis_name(x, 0, "x"), ylabel=_axis_name(y, 0, "y"))
     else:
         _draw_scores(ax, measures, witness, names)
 

@@ -13,8 +13,11 @@ LARGEST_SINGLE = torch.finfo(torch.float32).max
 
 Gradients: TypeAlias = Iterable[tuple[Any, Any]]
 """Pairs of an input and a part of its gradient. Inputs that need none are passed over."""
-Figures: TypeAlias = Mapping[str, Callable[[], Gradients]]
-"""For each figure of a result that is a loss, the way to its gradient."""
+Figures: TypeAlias = Mapping[str, Callable[[float], Gradients]]
+"""For each figure of a result that is a loss, the way to the gradient of a multiple of it.
+
+The multiple goes on before any rounding, so that loss scaling saves a float16 gradient.
+"""
 
 
 class Inputs:
@@ -65,7 +68,7 @@ class Loss:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy keeps the figures, and leaves the graph behind."""
-        figures = dict.fromkeys(self._figures, list)
+        figures = dict.fromkeys(self._figures)
         return Loss, (self.plain, figures, Inputs([]), self._dtype, self._device)
 
     def __dir__(self) -> list[str]:
@@ -94,18 +97,17 @@ class _Attach(torch.autograd.Function):
             raise RuntimeError("ipmkit's losses have first derivatives only; drop create_graph")
         ctx.inputs.require_unchanged()
         trained, totals = ctx.inputs.trained, dict[int, torch.Tensor]()
-        for given, gradient in ctx.gradients():
-            if (key := id(given)) in trained:
-                # The factor goes on first, so that loss scaling saves a float16 gradient.
-                part = _scaled(gradient, factors[0]).reshape(given.shape)
-                totals[key] = totals[key].to(part.device) + part if key in totals else part
+        with np.errstate(all="ignore"):  # a loss scaler finds its limit by overflowing
+            for given, gradient in ctx.gradients(factors[0].item()):
+                if (key := id(given)) in trained:
+                    part = _like(given, gradient)
+                    totals[key] = totals[key].to(part.device) + part if key in totals else part
         return None, *(
             totals[key].to(each) if key in totals else None for key, each in trained.items()
         )
 
 
-def _scaled(gradient: Any, factor: torch.Tensor) -> torch.Tensor:
+def _like(given: torch.Tensor, gradient: Any) -> torch.Tensor:
     if isinstance(gradient, torch.Tensor):
-        return gradient * factor.to(gradient.device)
-    with np.errstate(all="ignore"):  # a loss scaler finds its limit by overflowing
-        return torch.from_numpy(np.asarray(gradient * factor.item()))
+        return gradient.reshape(given.shape)
+    return torch.from_numpy(np.asarray(gradient).reshape(given.shape))

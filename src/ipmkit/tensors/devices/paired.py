@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipmkit.engine.dependence import Moments
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
+from ipmkit.engine.moments import Moments
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.cuts import cuts
@@ -47,4 +48,9 @@ class PairedGeometry:
             products += both.flatten(1) @ both.flatten(1).T
             row_sums[:, rows] += both.sum(2)
         diagonals = [k.diagonal(each) for k, each in zip(self.kernels, self.samples, strict=True)]
-        return Moments(on_host(products), on_host(row_sums), np.array(diagonals))
+        return Moments(
+            row_sums.shape[1],
+            require_finite(on_host(products)),
+            on_host(row_sums),
+            np.array(diagonals),
+        )

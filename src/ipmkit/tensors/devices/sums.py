@@ -9,10 +9,12 @@ import numpy as np
 import torch
 
 from ipmkit.engine import sums as engine
-from ipmkit.engine.dependence import Moments
+from ipmkit.engine.dependence import moments
 from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
+from ipmkit.engine.linear_moments import is_tall
 from ipmkit.engine.linear_sums import linear_term
+from ipmkit.engine.moments import Moments
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.cuts import cuts
@@ -23,7 +25,7 @@ from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.plain_tiles import Geometry
 from ipmkit.tensors.devices.pool import RUN_COLUMNS, Pool, in_full_precision, pooled
 
-NAMES = "pair_sums", "bin_sums", "row_sums", "margins", "kernel_matrix", "tile_moments"
+NAMES = "pair_sums", "bin_sums", "row_sums", "margins", "kernel_matrix", "moments"
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,10 @@ class DeviceSums:
                         matrix[rows, across] += on_host(geometry.tile(rows, columns).values())
         return matrix
 
-    def tile_moments(self, kernels: Sequence[Kernel], x: Floats, y: Floats, *_: Any) -> Moments:
+    def moments(self, kernels: tuple[Kernel, Kernel], x: Floats, y: Floats, *rest: Any) -> Moments:
+        if all(map(linear_term, kernels)) and is_tall(x, y):
+            with offloaded({}):
+                return moments(kernels, x, y, *rest)
         with in_full_precision(self.device):
             return PairedGeometry(kernels, [x, y], self.device).moments()
 

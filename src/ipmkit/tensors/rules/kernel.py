@@ -74,8 +74,9 @@ class _Tape:
                 sums[0, i, j] += weights[i] @ field.potentials
         return require_finite(sums)
 
-    def gradients(self, kernel: Kernel, factor: float, unbiased: bool) -> Gradients:
-        """Those of ``factor`` times the squared distance."""
+    def gradients(self, kernel: Kernel, slope: float, unbiased: bool, factor: float) -> Gradients:
+        """Those of a figure that has this ``slope`` in the squared distance."""
+        factor *= slope
         groups = by_source(kernel, self.sources)
         for (source, terms), fields in zip(groups, self._fields(kernel), strict=True):
             by_points = []

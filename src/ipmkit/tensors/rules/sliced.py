@@ -23,7 +23,7 @@ def rule(call: Call) -> tuple[Any, Figures]:
     return result, {"value": partial(_gradients, call, result)}
 
 
-def _gradients(call: Call, result: Any) -> Gradients:
+def _gradients(call: Call, result: Any, factor: float) -> Gradients:
     p, q = sides = call.sides(result.p, result.q)
     points = np.concatenate([p.rows, q.rows]) - Frame.around(p.rows, q.rows).centre
     signed, lines = np.concatenate([p.masses, -q.masses]), result.directions
@@ -33,7 +33,7 @@ def _gradients(call: Call, result: Any) -> Gradients:
         slopes = lines[part] @ points.T
         shadows_to_slopes(slopes, signed)
         # A line on which the samples coincide is at a corner, where 0 is a subgradient.
-        shares = (result.values[part, None] > 0) / len(lines)
+        shares = (result.values[part, None] > 0) * (factor / len(lines))
         turns = shares * (slopes @ points) if needs_gradient(given) else lines[part]
         return slopes.T @ (shares * lines[part]), turns
 
@@ -46,7 +46,7 @@ def _gradients(call: Call, result: Any) -> Gradients:
     for index, (side, moves) in enumerate(
         zip(sides, np.split(by_point, [len(p.rows)]), strict=True)
     ):
-        yield from side.gradients(moves, witness_scores(result, side, index))
+        yield from side.gradients(moves, witness_scores(result, side, index, factor))
     if needs_gradient(given):
         lengths = np.sum(on_host(given).reshape(lines.shape) * lines, axis=1, keepdims=True)
         yield given, (by_line - lines * np.sum(by_line * lines, axis=1, keepdims=True)) / lengths

@@ -19,7 +19,7 @@ def rule(call: Call) -> tuple[Any, Figures]:
     return result, {"value": partial(_gradients, call, result)}
 
 
-def _gradients(call: Call, result: Any) -> Gradients:
+def _gradients(call: Call, result: Any, factor: float) -> Gradients:
     sides = call.sides(result.p, result.q)
     rows = [side.rows for side in sides]
     metric = call.arguments.get("metric", "euclidean")
@@ -34,16 +34,16 @@ def _gradients(call: Call, result: Any) -> Gradients:
                 metric, rows[index][own].astype(float), rows[1 - index][other].astype(float)
             )
             slope = result.slope if result.name == "dudley" else 1.0
-            columns = plan.data * slope, own, np.arange(len(own) + 1)
+            columns = plan.data * (factor * slope), own, np.arange(len(own) + 1)
             by_point = csc_array(columns, shape=(len(side.rows), len(own))) @ away
-        yield from side.gradients(by_point, witness_scores(result, side, index))
+        yield from side.gradients(by_point, witness_scores(result, side, index, factor))
 
 
-def witness_scores(result: Any, side: Side, index: int) -> Floats | None:
+def witness_scores(result: Any, side: Side, index: int, factor: float) -> Floats | None:
     """The gradient in one side's masses, where it is needed."""
     if not needs_gradient(side.weights):
         return None
-    scores: Floats = result.witness.score(side.rows)
+    scores: Floats = factor * result.witness.score(side.rows)
     return -scores if index else scores
 
 
