@@ -30,7 +30,7 @@ def test_threads_serve_again_but_not_after_a_failure():
     assert workers_of_one_call() == first
     with pytest.raises(ZeroDivisionError):
         list(in_order(lambda task: 1 / task, range(20), 2))
-    assert not any(each.is_alive() for each in first)
+    assert [each for each in first if each.is_alive()] == [threading.current_thread()]
     assert len(workers_of_one_call()) == 2
 
 
@@ -52,3 +52,16 @@ def test_a_forked_child_starts_threads_of_its_own():
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+def test_the_first_error_in_order_is_raised_whichever_comes_first_in_time():
+    second_has_failed = threading.Event()
+
+    def fail(task):
+        if task == 0:
+            second_has_failed.wait(10)
+        second_has_failed.set()
+        raise ValueError(f"task {task}")
+
+    with pytest.raises(ValueError, match="task 0"):
+        list(in_order(fail, range(2), 2))

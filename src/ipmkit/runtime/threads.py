@@ -77,28 +77,47 @@ def _within(allowance: int, function: Callable[[Task], Outcome], task: Task) -> 
 def _pooled(
     function: Callable[[Task], Outcome], tasks: Iterable[Task], workers: int
 ) -> Iterator[Outcome]:
+    """The caller is one of the workers, since waking a thread takes as long as a small task."""
     # Each call has a pool to itself, so nested and concurrent calls never wait on each other.
-    pool = _idle_pools.pop(workers, None) or ThreadPoolExecutor(workers, "ipmkit")
+    pool = _idle_pools.pop(workers, None) or ThreadPoolExecutor(workers - 1, "ipmkit")
     abandoned = threading.Event()
-    pending: deque[Future[Outcome]] = deque()
+    pending: deque[tuple[Future[Outcome], Task]] = deque()
 
     def run(task: Task) -> Outcome:
         _worker.abandoned = abandoned
         return function(task)
 
+    def oldest() -> Outcome:
+        for index, (future, task) in enumerate(list(pending)):
+            if pending[0][0].done():
+                break
+            if future.cancel():
+                pending[index] = _settled(function, task), task
+        return pending.popleft()[0].result()
+
     try:
         for task in tasks:
-            pending.append(pool.submit(copy_context().run, run, task))
+            pending.append((pool.submit(copy_context().run, run, task), task))
             if len(pending) >= 4 * workers:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
     except BaseException:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
         raise
     _retire_pools()
     _idle_pools[workers] = pool
+
+
+def _settled(function: Callable[[Task], Outcome], task: Task) -> Future[Outcome]:
+    """An error waits its turn, so that the same one is raised on any number of threads."""
+    future: Future[Outcome] = Future()
+    try:
+        future.set_result(function(task))
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def _retire_pools() -> None:
@@ -112,7 +131,7 @@ def _blas(scipy_loaded: bool) -> Any:
     """Finding the libraries is slow, so it is repeated only when SciPy brings its own."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _BlasLimit:
@@ -121,7 +140,7 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.limiter: Any = None
+        self.before: dict[str, tuple[Any, int]] = {}
 
 
 _limit = _BlasLimit()
@@ -134,13 +153,16 @@ if hasattr(os, "register_at_fork"):
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, which also keeps its rounding the same on any number of cores."""
     with _limit.lock:
-        if _limit.holders == 0:
-            _limit.limiter = _blas("scipy.linalg" in sys.modules).limit(limits=1)
+        for library in _blas("scipy.linalg" in sys.modules):
+            if library.filepath not in _limit.before:
+                _limit.before[library.filepath] = library, library.get_num_threads()
+                library.set_num_threads(1)
         _limit.holders += 1
     try:
         yield
     finally:
         with _limit.lock:
             _limit.holders -= 1
-            if _limit.holders == 0:
-                _limit.limiter.restore_original_limits()
+            while _limit.holders == 0 and _limit.before:
+                library, count = _limit.before.popitem()[1]
+                library.set_num_threads(count)
