@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
 import ipmkit
+from ipmkit import Kernel
 from ipmkit.distances.bandwidth import resolve_kernel
 from ipmkit.engine import plan, sums, vector_math
 from ipmkit.engine.geometry import pair_distances
@@ -15,7 +18,7 @@ from tests.support.dense import KERNELS, gram, squared_mmd
 def test_every_reduction_matches_the_dense_matrix(name, rows, monkeypatch):
     monkeypatch.setattr(plan, "BLOCK_CELLS", 600 * 9)
     rng = np.random.default_rng(0)
-    points, weights = rng.normal(size=(rows, 9)), rng.random((rows, 2))
+    points, weights = rng.normal(size=(rows, 9)), rng.random(rows)
     kernel = resolve_kernel(KERNELS[name], 2.0, as_measures(points))
     base = kernel.base(points)
     dense = gram(name, points, points, 2.0) - base[:, None] - base
@@ -27,6 +30,37 @@ def test_every_reduction_matches_the_dense_matrix(name, rows, monkeypatch):
     close(sums.row_sums(kernel, points[5:], points, weights), dense[5:] @ weights, atol=1e-9)
     close(sums.bin_sums(kernel, points, edges), member.T @ dense @ member, atol=1e-7)
     close(kernel.diagonal(points), dense.diagonal(), atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "polynomial"])
+@pytest.mark.parametrize(("dtype", "error"), [("float32", 1e-5), ("float64", 1e-11)])
+@pytest.mark.parametrize(("rows", "width"), [(700, 3), (701, 20), (333, 200)])
+def test_weighted_sums_across_blocks_match_the_dense_matrix(
+    name, dtype, error, rows, width, monkeypatch
+):
+    monkeypatch.setattr(plan, "BLOCK_CELLS", 300 * width)
+    rng = np.random.default_rng(4)
+    points, weights = rng.normal(size=(rows, width)).astype(dtype), rng.random(rows)
+    kernel = resolve_kernel(
+        Kernel(name, width**0.5) if name == "gaussian" else name, "median", as_measures(points)
+    )
+    base = kernel.base(points)
+    dense = gram(name, points, points, width**0.5) - base[:, None] - base
+    close = partial(np.testing.assert_allclose, rtol=0, atol=error * abs(dense).sum(1).max())
+    close(sums.row_sums(kernel, points, None, weights), dense @ weights)
+    down, across = sums.margins(kernel, points[:-40], points)
+    close(down, dense[:-40].sum(1))
+    close(across, dense[:-40].sum(0))
+    close(sums.pair_sums([kernel], [points], [weights]) / rows, weights @ dense @ weights / rows)
+
+
+@pytest.mark.parametrize("name", [each for each in Kernel.names() if each in KERNELS])
+@pytest.mark.parametrize("bandwidth", [0.5, 25, 1e5])
+def test_float32_holds_five_digits_at_any_bandwidth(name, bandwidth):
+    x, y = np.random.default_rng(5).normal(size=(2, 400, 8)).astype("f4")
+    kernel = Kernel(name, None if name in ("linear", "polynomial") else bandwidth)
+    single, double = (ipmkit.mmd(x.astype(each), y.astype(each), kernel) for each in ("f4", "f8"))
+    assert single.squared == pytest.approx(double.squared, rel=1e-5, abs=0)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -19,7 +19,7 @@ every_formula = pytest.mark.parametrize("term", TERMS, ids=lambda term: term.nam
 @pytest.fixture(params=["numpy", "compiled"])
 def path(request, monkeypatch):
     if request.param == "compiled":
-        monkeypatch.setattr(tiles, "COMPILE_FROM_PAIRS", 0)
+        monkeypatch.setattr(tiles, "COMPILE_FROM_WORK", 0)
         monkeypatch.setattr(sums, "ONE_TILE_ROWS", 0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.engine import vector_math
+from ipmkit.engine import single_math, vector_math
 from ipmkit.kernels.formula import Array
 from ipmkit.kernels.polynomial import around_anchor, curve
 from ipmkit.runtime.compiled import compiled
@@ -80,6 +80,20 @@ def products_to_distances(
                     row[j] = _distance(a, i, b, j, scales)
 
 
+@compiled(fastmath=REORDER)
+def add_row(values: Floats, mass: float, masses: Floats, across: Floats) -> float:
+    """The row's weighted sum. The row times its own mass is added to ``across``, unless empty."""
+    total = 0.0
+    if len(across):
+        for j in range(len(values)):
+            total += values[j] * masses[j]
+            across[j] += values[j] * mass
+    else:
+        for j in range(len(values)):
+            total += values[j] * masses[j]
+    return total
+
+
 def inline(*functions: Callable[..., Array]) -> int:
     """Let compiled loops call these functions. A loop must close over the stamp returned.
 
@@ -87,7 +101,8 @@ def inline(*functions: Callable[..., Array]) -> int:
     """
     for function in functions:
         vector_math.inlined(function)
-    paths = [vector_math.__file__, *(function.__code__.co_filename for function in functions)]
+    paths = [__file__, vector_math.__file__, single_math.__file__]
+    paths += [function.__code__.co_filename for function in functions]
     return hash(tuple((source.st_mtime_ns, source.st_size) for source in map(os.stat, paths)))
 
 

@@ -1,5 +1,6 @@
 """The centre, spread and precision that all tiles of one job share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from ipmkit.runtime.types import Floats
 @dataclass(frozen=True, eq=False)
 class Frame:
     centre: Floats
-    """The median of a few rows in each column, which outliers cannot drag."""
+    """The middle of a few rows in each column, which outliers cannot drag."""
     offsets: Floats
     """Those rows less the centre."""
     single: bool
@@ -29,14 +30,14 @@ class Frame:
     def typical_norm(self, scales: Floats) -> float:
         """The squared distance of an ordinary scaled row from the centre."""
         scaled = self.offsets * scales
-        return float(np.sort(np.einsum("ij,ij->i", scaled, scaled))[len(scaled) // 2])
+        return float(sorted(np.vecdot(scaled, scaled).tolist())[len(scaled) // 2])
 
 
 def unit_of(samples: Sequence[Any]) -> float:
     """A power of two in which the squares of both ordinary and extreme distances are in range."""
-    offsets = np.abs(Frame.around(*samples).offsets).max(axis=1)
-    ordinary = np.sort(offsets[offsets > 0])
-    spread = ordinary[len(ordinary) // 2] if len(ordinary) else 0.0
+    offsets = np.abs(Frame.around(*samples).offsets).max(axis=1).tolist()
+    ordinary = sorted(each for each in offsets if each)
+    spread = ordinary[len(ordinary) // 2] if ordinary else 0.0
     largest = max(max(-float(each.min()), float(each.max())) for each in samples)
     least = largest * (1e-15 if samples[0].dtype == np.float32 else 1e-140)
-    return float(2.0 ** np.clip(np.frexp(max(spread or largest, least))[1], -990, 990))
+    return 2.0 ** min(max(math.frexp(max(spread or largest, least))[1], -990), 990)

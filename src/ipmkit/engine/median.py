@@ -1,5 +1,6 @@
 """The median distance between distinct points of a pooled sample."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,10 +26,10 @@ def pooled_median(
         return 1.0
     each = np.ones(len(order)) if masses is None else masses[order]
     picks, weights = spaced_picks(np.add.reduceat(each, starts), MEDIAN_ROWS)
-    points = pooled_rows(samples, order[starts[picks]])[:, columns].astype(float, order="C")
+    points = pooled_rows(samples, order[starts[picks]])[:, columns]
     unit = unit_of([points])
     equal = weights.min() == weights.max()
     squared, products = pair_distances(points, None if equal else weights, unit, threads)
     total = len(squared) if products is None else products.sum()
     low, high = reaching(squared, products, total * np.array([0.5 - 1e-13, 0.5 + 1e-13]))
-    return float(unit * (np.sqrt(low) + np.sqrt(high)) / 2) or unit
+    return float(unit * (math.sqrt(low) + math.sqrt(high)) / 2) or unit

@@ -44,21 +44,21 @@ class Distances:
         self._loops, self._centre = loops, frame.centre
         self.multiply: Callable[..., Any] = np.matmul
         self._scales = scales.astype(self.dtype)
-        self._narrow = len(scales) <= loops.NARROW
-        self._doubt = self.dtype(DOUBT[self.dtype])
+        self.narrow = len(scales) <= loops.NARROW
         self.floor = self.dtype(min(1.0, typical) if smooth else 0.0)
+        self.repair = self._scales, self.dtype(DOUBT[self.dtype]), self.floor
 
     def prepare(self, points: Floats) -> Rows:
         points = fixed(points, self.dtype)
         norms = np.empty(len(points), self.dtype)
-        if self._narrow:
+        if self.narrow:
             return Rows(points, points.T.copy(), norms)
         centred = np.empty(points.shape, self.dtype)
         self._loops.centre_rows(points, self._centre, self._scales, centred, norms)
         return Rows(points, centred, norms)
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
-        if self._narrow:
+        if self.narrow:
             self._loops.narrow_distances(
                 a.points[rows], b.factors, columns.start, self._scales, out
             )
@@ -71,7 +71,7 @@ class Distances:
         diagonal[:] = 0  # as if unrelated, which spares each row a repair
         self._loops.products_to_distances(
             *(out, a.norms[rows], b.norms[columns], a.points[rows], b.points[columns]),
-            *(self._scales, self._doubt, self.floor),
+            *self.repair,
         )
         diagonal[:] = 0
 
@@ -80,7 +80,7 @@ class Products:
     """A polynomial term's values around its anchor."""
 
     def __init__(self, frame: Frame, term: Polynomial, loops: ModuleType, single: bool) -> None:
-        self._term, self._loops, self._coefficients = term, loops, tuple(term.coefficients)
+        self._term, self._loops, self.coefficients = term, loops, tuple(term.coefficients)
         self._scales = np.full(len(term.anchor), np.sqrt(term.scale))
         self._single = single and frame.typical_norm(self._scales) > 1 / SINGLE_RANGE
         self.dtype: type[np.floating[Any]] = np.float64
@@ -93,13 +93,13 @@ class Products:
                 break
         # The term's `lean`, from rows that are already centred. A unit pivot cannot overflow.
         reach = np.abs(self._term.pivot).max() or 1.0
-        along = np.einsum("ij,j->i", centred, (self._term.pivot / reach).astype(dtype))
-        return Rows(points, centred, along.astype(float) * self._scales[0] * reach)
+        along = centred @ (self._term.pivot / reach).astype(dtype)
+        return Rows(centred, centred, along.astype(float) * self._scales[0] * reach)
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:
         products = a.factors[rows] @ b.factors[columns].T
         self._loops.polynomial_loop()(
-            products, a.norms[rows], b.norms[columns], self._coefficients, out
+            products, a.norms[rows], b.norms[columns], self.coefficients, out
         )
 
 

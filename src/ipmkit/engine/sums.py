@@ -12,6 +12,7 @@ from ipmkit.engine.frame import Frame
 from ipmkit.engine.linear_sums import linear_pair_sums, linear_row_sums, linear_term
 from ipmkit.engine.sweep import Region, Task, count_pairs, frame_of, sweep
 from ipmkit.engine.tiles import Tiles
+from ipmkit.engine.weighing import weigher
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.threads import single_threaded_blas
@@ -38,19 +39,18 @@ def pair_sums(
     cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
     regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
 
+    tiles = _tiles(kernels, regions, frame)
+    weigh = weigher(tiles)
+
     def reduce(task: Task) -> Floats:
-        i, j = cells[task.region]
-        sums = np.zeros((len(kernels), task.rows.stop - task.rows.start))
-        for columns, mirrored, tiles in task.tiles():
-            across = 2 * weights[j][columns] if mirrored else weights[j][columns]
-            for index, tile in enumerate(tiles):
-                sums[index] += tile.dot(across)
-        totals: Floats = sums.dot(weights[i][task.rows])
+        a_masses, b_masses = (weights[side] for side in cells[task.region])
+        down, across = weigh(task, a_masses, b_masses)
+        totals: Floats = down.dot(a_masses[task.rows]) + across.dot(b_masses[task.columns])
         return totals
 
     # Extended precision, where there is any, keeps millions of strips from adding up rounding.
     totals = np.zeros((len(cells), len(kernels)), np.longdouble)
-    for task, part in sweep(_tiles(kernels, regions, frame), regions, reduce, threads):
+    for task, part in sweep(tiles, regions, reduce, threads):
         totals[task.region] += part
     sums = np.empty((len(kernels), len(samples), len(samples)))
     for (i, j), total in zip(cells, totals, strict=True):
@@ -84,24 +84,12 @@ def row_sums(
     threads: int | None = None,
     frame: Frame | None = None,
 ) -> Floats:
-    """K(a, b) @ weights, for a vector or a matrix. With no ``b``, K(a, a) at half the cost."""
+    """K(a, b) @ weights. With no ``b``, K(a, a) at half the cost."""
     if linear := linear_term(kernel):
         return linear_row_sums(linear, a, a if b is None else b, weights)
-    sums = np.zeros((len(a), *weights.shape[1:]))
-
-    def reduce(task: Task) -> list[tuple[slice, Floats]]:
-        rows = task.rows
-        parts: list[tuple[slice, Floats]] = [(rows, np.zeros_like(sums[rows]))]
-        for columns, mirrored, (tile,) in task.tiles():
-            parts[0][1][:] += tile.dot(weights[columns])
-            if mirrored:
-                parts.append((columns, tile.T.dot(weights[rows])))
-        return parts
-
-    for _, parts in sweep(_tiles([kernel], [(a, b)], frame), [(a, b)], reduce, threads):
-        for where, values in parts:
-            sums[where] += values
-    return require_finite(sums)
+    masses = weights if b is None else np.zeros(len(a))
+    down, across = _margins(kernel, (a, b), (masses, weights), False, threads, frame)
+    return require_finite(down + across if b is None else down)
 
 
 @replaceable
@@ -109,20 +97,26 @@ def margins(
     kernel: Kernel, a: Floats, b: Floats, threads: int | None = None, frame: Frame | None = None
 ) -> tuple[Floats, Floats]:
     """The sums of the rows and of the columns of K(a, b), from one pass."""
-    down, across = np.zeros(len(a)), np.zeros(len(b))
-    ones = np.ones(max(len(a), len(b)))
-
-    def reduce(task: Task) -> list[tuple[slice, Floats, Floats]]:
-        return [
-            (columns, tile.dot(ones[columns]), ones[task.rows].dot(tile))
-            for columns, _, (tile,) in task.tiles()
-        ]
-
-    for task, parts in sweep(_tiles([kernel], [(a, b)], frame), [(a, b)], reduce, threads):
-        for columns, by_row, by_column in parts:
-            down[task.rows] += by_row
-            across[columns] += by_column
+    ones = np.ones(len(a)), np.ones(len(b))
+    down, across = _margins(kernel, (a, b), ones, True, threads, frame)
     return require_finite(down), across
+
+
+def _margins(
+    kernel: Kernel,
+    region: Region,
+    masses: tuple[Floats, Floats],
+    by_column: bool,
+    threads: int | None,
+    frame: Frame | None,
+) -> tuple[Floats, Floats]:
+    tiles = _tiles([kernel], [region], frame)
+    weigh = weigher(tiles, by_column)
+    down, across = (np.zeros(len(each)) for each in masses)
+    for task, parts in sweep(tiles, [region], lambda task: weigh(task, *masses), threads):
+        down[task.rows] += parts[0][0]
+        across[task.columns] += parts[1][0]
+    return down, across
 
 
 @replaceable

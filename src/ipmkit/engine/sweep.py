@@ -7,15 +7,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.plan import BlockPair, Plan, Strip
+from ipmkit.engine.plan import THREADS_FROM_WORK, BlockPair, Plan, Strip, strips_of
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
 
 Outcome = TypeVar("Outcome")
 Region = tuple[Floats, Floats | None]
 """All pairs between two sets of points, or with None the upper triangle of one set."""
-
-THREADS_FROM_WORK = 2**24
 
 
 class Executor(Protocol):
@@ -61,6 +59,11 @@ def count_pairs(regions: Sequence[Region]) -> int:
     return sum(len(a) ** 2 // 2 if b is None else len(a) * len(b) for a, b in regions)
 
 
+def threads_for(work: int, threads: int | None) -> int:
+    allowed = thread_count(threads)
+    return allowed if work >= THREADS_FROM_WORK else 1
+
+
 def frame_of(regions: Sequence[Region]) -> Frame:
     samples = {id(points): points for region in regions for points in region if points is not None}
     return Frame.around(*samples.values())
@@ -78,14 +81,11 @@ def sweep(
     """
     plan = executor.plan
     pairs = [plan.block_pairs(len(a), None if b is None else len(b)) for a, b in regions]
-    cut: dict[tuple[int, int, bool], list[Strip]] = {}
+    alone = sum(map(len, pairs)) == 1
 
     def strips(pair: BlockPair) -> list[Strip]:
-        rows, columns = pair.rows, pair.columns
-        shape = rows.stop - rows.start, columns.stop - columns.start, pair.triangle
-        if shape not in cut:
-            cut[shape] = plan.strips(*shape)
-        return cut[shape]
+        rows, columns = pair.rows.stop - pair.rows.start, pair.columns.stop - pair.columns.start
+        return strips_of(plan, rows, columns, pair.triangle, alone)
 
     def tasks() -> Iterator[Task]:
         held: dict[tuple[int, int], Any] = {}
@@ -105,9 +105,7 @@ def sweep(
         with np.errstate(all="ignore"):  # overflowed distances are repaired, or refused later
             return task, reduce(task)
 
-    threads = thread_count(threads)
-    if count_pairs(regions) * plan.work_per_pair < THREADS_FROM_WORK:
-        threads = 1
+    threads = threads_for(count_pairs(regions) * plan.work_per_pair, threads)
     total = sum(len(strips(pair)) for each in pairs for pair in each)
     return in_order(run, tasks(), threads, label="Summing the kernel", total=total)
 

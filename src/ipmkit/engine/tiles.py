@@ -1,8 +1,10 @@
 """What executes a tile on the CPU: kernels and prepared blocks in, kernel values out."""
 
+import ctypes
 import importlib
 import threading
 from collections.abc import Iterator, Sequence
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -16,11 +18,12 @@ from ipmkit.kernels.kernel import Kernel, Term
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 
-COMPILE_FROM_PAIRS = 100_000
+COMPILE_FROM_WORK = 2**21
 WIDEST_STRETCH = 1e8
 """Bandwidths further apart than this cannot share a tile without overflow in float32."""
 
 
+@cache
 def loops_for(large: bool) -> ModuleType:
     """Numba is loaded only for a job large enough to repay it."""
     return importlib.import_module("ipmkit.engine.compiled_loops") if large else plain_loops
@@ -29,35 +32,35 @@ def loops_for(large: bool) -> ModuleType:
 class Tiles:
     """Evaluates several kernels on a tile, working out each kind of distance only once.
 
-    Formulas always run in float64. Only the distances of large float32 jobs use float32.
+    Large float32 jobs work out their tiles in float32. Sums are always in float64.
     """
 
     def __init__(self, kernels: Sequence[Kernel], frame: Frame, pairs: int) -> None:
-        pairs = max(pairs, frame.pairs)
-        self.loops = loops_for(pairs * len(kernels) >= COMPILE_FROM_PAIRS)
         self.kernels = kernels
         terms = [term for kernel in kernels for term in kernel.terms]
         self.plan = Plan(len(frame.centre), len(terms))
-        self._metrics: list[Distances | Products] = []
-        self._routes: dict[Term, tuple[int, float]] = {}
+        large = max(pairs, frame.pairs) * self.plan.work_per_pair >= COMPILE_FROM_WORK
+        self.loops = loops_for(large)
+        self.metrics: list[Distances | Products] = []
+        self.routes: dict[Term, tuple[int, float]] = {}
         self._scratch = threading.local()
-        single = frame.single and pairs >= COMPILE_FROM_PAIRS
+        single = frame.single and large
         for group in sharing_a_metric(terms):
             first = group[0]
             if isinstance(first, Radial):
                 radial = [term for term in group if isinstance(term, Radial)]
-                scales = np.ones_like(frame.centre) / first.bandwidth
+                scales = np.full(len(frame.centre), 1 / first.bandwidth)
                 smooth = all(term.formula.smooth for term in radial)
                 for term in radial:
                     stretch = (_length(first) / _length(term)) ** 2
-                    self._routes[term] = len(self._metrics), stretch
-                self._metrics.append(Distances(frame, scales, self.loops, smooth, single))
+                    self.routes[term] = len(self.metrics), stretch
+                self.metrics.append(Distances(frame, scales, self.loops, smooth, single))
             else:
-                self._routes[first] = len(self._metrics), 1.0
-                self._metrics.append(Products(frame, first, self.loops, single))
+                self.routes[first] = len(self.metrics), 1.0
+                self.metrics.append(Products(frame, first, self.loops, single))
 
     def prepare(self, points: Floats) -> list[Rows]:
-        return [metric.prepare(points) for metric in self._metrics]
+        return [metric.prepare(points) for metric in self.metrics]
 
     def values(self, a: list[Rows], rows: slice, b: list[Rows], columns: slice) -> Iterator[Floats]:
         """Each kernel's tile in turn. The next one overwrites it."""
@@ -66,7 +69,7 @@ class Tiles:
         out = self.scratch("values", shape)
         for kernel in self.kernels:
             if len(kernel.terms) == 1 and not isinstance(kernel.terms[0], Radial):
-                yield arguments[self._routes[kernel.terms[0]][0]]
+                yield arguments[self.routes[kernel.terms[0]][0]]
                 continue
             self.evaluate(kernel.terms[0], arguments, out)
             for term in kernel.terms[1:]:
@@ -77,14 +80,14 @@ class Tiles:
         """The tile under each metric."""
         shape = rows.stop - rows.start, columns.stop - columns.start
         tiles = []
-        for index, metric in enumerate(self._metrics):
+        for index, metric in enumerate(self.metrics):
             tile = self.scratch(str(index), shape, metric.dtype)
             metric.fill(a[index], rows, b[index], columns, tile)
             tiles.append(tile)
         return tiles
 
     def evaluate(self, term: Term, arguments: list[Floats], out: Floats) -> Floats:
-        index, stretch = self._routes[term]
+        index, stretch = self.routes[term]
         if isinstance(term, Radial):
             loops = plain_loops if term.formula.slope is None else self.loops
             run = loops.formula_loop(term.formula.drop)
@@ -105,7 +108,7 @@ class Tiles:
 def _aligned(size: int, dtype: Any) -> Floats:
     """An empty array on a cache line's boundary, where vector loads are twice as quick."""
     room = np.empty(size + 16, dtype)
-    skip = -room.__array_interface__["data"][0] % 64 // room.itemsize
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // room.itemsize
     return room[skip : skip + size]
 
 

@@ -1,7 +1,7 @@
 """The polynomial kernel (scale x·y + shift)^degree, of which the linear kernel is a case."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from ipmkit.kernels.formula import Array
 from ipmkit.measures.stream import Stream, per_row
+from ipmkit.runtime.cuts import cuts_by_cells
+from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
 
@@ -46,10 +48,7 @@ class Polynomial:
         """scale (x - c)·c for each point."""
         if isinstance(points, Stream):
             return per_row(self.lean, points)
-        direction = self.scale * self.pivot
-        return np.concatenate(
-            [np.einsum("ij,j->i", rows, direction) for rows in self._centred(points)]
-        )
+        return self._products(points)[1]
 
     def rise(self, points: Floats) -> Floats:
         """k(x, c) - k(c, c) for each point."""
@@ -63,23 +62,21 @@ class Polynomial:
     def diagonal(self, points: Floats | Stream) -> Floats:
         if isinstance(points, Stream):
             return per_row(self.diagonal, points)
-        direction = self.scale * self.pivot
-        parts = [
-            (np.einsum("ij,ij->i", rows, rows), np.einsum("ij,j->i", rows, direction))
-            for rows in self._centred(points)
-        ]
-        norms, lean = np.concatenate(parts, axis=1)
-        products = self.scale * norms
+        products, lean = self._products(points)
         values: Floats = around_anchor(products, lean, lean, self.coefficients)
         return values
 
-    def _centred(self, points: Floats) -> Iterator[Floats]:
-        """The points less the anchor, as many at a time as stay in cache."""
-        step = max(1, 2**15 // points.shape[1])
-        for start in range(0, len(points) or 1, step):
-            rows = points[start : start + step].astype(float)  # mixed precisions are far slower
-            rows -= self.anchor
-            yield rows
+    def _products(self, points: Floats) -> tuple[Floats, Floats]:
+        """scale (x - c)·(x - c) and the lean, from as many rows at a time as stay in cache."""
+        norms, lean = np.empty((2, len(points)))
+        direction = self.scale * self.pivot
+        with single_threaded_blas():
+            for part in cuts_by_cells(points.shape, 2**15):
+                rows = points[part].astype(float)  # mixed precisions are far slower
+                rows -= self.anchor
+                norms[part] = np.vecdot(rows, rows)
+                lean[part] = rows @ direction
+        return self.scale * norms, lean
 
 
 def around_anchor(

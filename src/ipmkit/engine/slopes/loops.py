@@ -1,27 +1,16 @@
 """The compiled passes that turn a tile of squared distances into potentials and slopes."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ipmkit.engine import vector_math
-from ipmkit.engine.compiled_loops import REORDER, inline
-from ipmkit.engine.slopes import single_math
+from ipmkit.engine import single_math, vector_math
+from ipmkit.engine.compiled_loops import REORDER, add_row, inline
 from ipmkit.kernels.formula import Formula
 from ipmkit.runtime.compiled import compiled
 from ipmkit.runtime.types import Floats
-
-
-@compiled(fastmath=REORDER)
-def _spread_row(values: Floats, mass: float, masses: Floats, across: Floats) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j] * masses[j]
-        across[j] += values[j] * mass
-    return total
 
 
 @cache
@@ -34,7 +23,7 @@ def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
     assert formula.slope is not None
     xp: Any = single_math if single else vector_math
     drop, slope = (single_math.in_single(f) if single else f for f in (formula.drop, formula.slope))
-    stamp = hash((inline(drop, slope), os.stat(single_math.__file__).st_mtime_ns))
+    stamp = inline(drop, slope)
 
     def loop(
         squared: Floats,
@@ -66,7 +55,7 @@ def term_loop(formula: Formula, single: bool) -> Callable[..., Any]:
                 for j in range(len(row)):
                     matrix[i, j] += share * values[j]
             else:
-                down[i] += weight * _spread_row(values, weight * a_masses[i], b_masses, across)
+                down[i] += weight * add_row(values, weight * a_masses[i], b_masses, across)
         return stamp
 
     loop.__qualname__ = f"{formula.name}_with_slope_{32 if single else 64}"
