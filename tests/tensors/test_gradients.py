@@ -79,6 +79,17 @@ def test_transport_between_samples_of_one_size(name):
     assert gradcheck(lambda x, y: TRANSPORT[name](x, y).value, inputs)
 
 
+@pytest.mark.parametrize("shape", ["plain", "outliers", "far clusters", "duplicates"])
+def test_sliced_against_sorting_in_pytorch(shape):
+    x, y = trained(*(each.double() for each in hard_pair(shape, 3, (300, 300))))
+    lines = torch.nn.functional.normalize(rows(150, 3, seed=2))
+    ours = ipmkit.sliced_wasserstein(x, y, lines).value
+    theirs = ((lines @ x.T).sort()[0] - (lines @ y.T).sort()[0]).abs().mean()
+    assert ours.item() == pytest.approx(theirs.item(), rel=1e-10)
+    if shape != "duplicates":  # ties have many subgradients
+        assert_near(*(torch.autograd.grad(each, (x, y)) for each in (ours, theirs)), 1e-10)
+
+
 def test_sliced_in_its_directions():
     x, y = rows(5, 3), rows(4, 3, seed=1)
     assert gradcheck(

@@ -13,12 +13,11 @@ from ipmkit.distances.result import Distance
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.piecewise import PiecewiseLinear
 from ipmkit.judges.sliced import Sliced
-from ipmkit.measures.inputs import Measure, as_measures
+from ipmkit.measures.inputs import LINE, Measure, as_measures
 from ipmkit.measures.law import Law, projected
 from ipmkit.measures.numbers import read_numbers
 from ipmkit.measures.probes import middle_of
 from ipmkit.measures.sample import Sample, pooled_weights
-from ipmkit.measures.space import Space
 from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.runtime.threads import in_order
@@ -30,7 +29,6 @@ from ipmkit.transport.slices import slice_costs
 
 DIRECTIONS = 100
 MOST_ENTRIES = 10**8
-LINE = Space(1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +105,7 @@ def sliced_wasserstein(
     elif isinstance(p, Sample) and isinstance(q, Sample):
         centre = middle_of(p.points, q.points)
         weights = pooled_weights(p, q)
-        values = slice_costs(_centred(p, centre), _centred(q, centre), weights, lines, threads)
+        values = slice_costs(_centred(p, q, centre), len(p), weights, lines, threads)
     else:
         values = np.array([_gap_along(p, q, line).total_area() for line in lines])
     return SlicedDistance(
@@ -144,11 +142,14 @@ def unit_directions(directions: Any, dimension: int, rng: Seed) -> tuple[Floats,
     return lines, seed
 
 
-def _centred(sample: Sample, centre: Floats) -> Floats:
+def _centred(p: Sample, q: Sample, centre: Floats) -> Floats:
     """Shadows of points far from the origin would lose the digits that tell them apart."""
-    if max(-float(sample.points.min()), float(sample.points.max())) > 1e290:
-        raise ValueError(f"{sample.name} has values over 1e290, which could overflow; rescale it")
-    return sample.points - centre
+    for each in (p, q):
+        if each.points.dtype != np.float32 and max(-each.points.min(), each.points.max()) > 1e290:
+            raise ValueError(f"{each.name} has values over 1e290, which could overflow; rescale it")
+    points = np.concatenate([p.points, q.points], dtype=float)
+    points -= centre
+    return points
 
 
 def _gap_along(p: Measure, q: Measure, direction: Floats) -> LineGap:

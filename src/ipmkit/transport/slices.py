@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ipmkit.runtime.offload import replaceable
 from ipmkit.runtime.sorting import LONG, ascending
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats, Integers
@@ -15,10 +16,12 @@ CELLS = 2**16
 LINES_PER_PRODUCT = 16
 
 
+@replaceable
 def slice_costs(
-    x: Floats, y: Floats, weights: Floats | None, directions: Floats, threads: int | None
+    points: Floats, n: int, weights: Floats | None, directions: Floats, threads: int | None
 ) -> Floats:
-    """W1 along each direction. ``weights`` are those of x and then of y, or None where equal."""
+    """W1 along each direction. The first ``n`` points are one side's; no ``weights`` means equal."""
+    x, y = points[:n], points[n:]
     costs_of: Callable[[Floats, Floats], Floats]
     if weights is not None:
         costs_of = partial(_weighted, np.concatenate((weights[: len(x)], -weights[len(x) :])))
@@ -73,8 +76,13 @@ def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y:
 
 def _weighted(signed: Floats, x: Floats, y: Floats) -> Floats:
     pooled = np.concatenate((x, y), axis=1)
-    steps = signed.take(pooled.argsort())
-    _sort(pooled)
+    if pooled.shape[1] < LONG:
+        orders = pooled.argsort()
+    else:
+        from ipmkit.transport.slice_slopes import line_orders
+
+        orders = line_orders(pooled)
+    steps, pooled = signed.take(orders), np.take_along_axis(pooled, orders, axis=1)
     gaps = np.abs(_sums_from_the_ends(steps))
     if gaps.min() < 2 * WEIGHT_ROUNDING:  # weights that cancel but for rounding leave no gap
         gaps[gaps <= WEIGHT_ROUNDING * _sums_from_the_ends(np.abs(steps))] = 0
