@@ -94,14 +94,28 @@ def copied(rng, shift=0.0):
     return [each.loc[each.index.repeat(rng.integers(1, 7, 200))] for each in tables]
 
 
-def busy_days(rng, days=7, rows=100, shift=0.0):
-    """Each day moves each of three columns by a normal amount with an SD of 0.3."""
-    day = np.sort(rng.integers(2 * days, size=2 * days * rows))
-    values = rng.normal(size=(len(day), 3)) + 0.3 * rng.normal(size=(2 * days, 3))[day]
+def copied_labels(rng):
+    """The same for 300 records of two categories, which are often equal by nature too."""
+    tables = (mixed(rng, 300)[["colour", "member"]] for _ in "xy")
+    return [each.loc[each.index.repeat(rng.integers(1, 7, 300))] for each in tables]
+
+
+def busy_days(rng, days=7, later=None, rows=100, shift=0.0, columns=3):
+    """Each day moves each column by a normal amount with an SD of 0.3."""
+    total = days + (later or days)
+    day = np.sort(rng.integers(total, size=total * rows))
+    values = rng.normal(size=(len(day), columns)) + 0.3 * rng.normal(size=(total, columns))[day]
     values[day >= days, 0] += shift
     table = pd.DataFrame(values).add_prefix("x")
     table["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
     return table[day < days], table[day >= days]
+
+
+def order_lines(rng):
+    """Busy days whose rows are orders, each with about three lines."""
+    tables = [each.assign(order_id=each.index + 1) for each in busy_days(rng, 14, rows=60)]
+    tables = [each.loc[each.index.repeat(rng.geometric(0.35, len(each)))] for each in tables]
+    return [each.assign(quantity=rng.geometric(0.5, len(each))) for each in tables]
 
 
 # Each scenario makes two tables; then come the columns, if any, that may be named first.
@@ -112,7 +126,11 @@ SCENARIOS = {
     "no change, 500 columns": (partial(wide, 0), ""),
     "no change, repeated customers": (customers, ""),
     "no change, copied records": (copied, ""),
-    "no change, 7 busy days": (busy_days, ""),
+    "no change, copied labels": (copied_labels, ""),
+    **{f"no change, {n} busy days": (partial(busy_days, days=n), "") for n in (7, 3, 2)},
+    "no change, 2 busy days, one column": (partial(busy_days, days=2, columns=1), ""),
+    "no change, 20 busy days against 1": (partial(busy_days, days=20, later=1), ""),
+    "no change, order lines on 14 busy days": (order_lines, ""),
     "no change, two series on the same days": (same_days, ""),
     **{f"no change, series of {n} days": (partial(series, n), "") for n in (30, 60, 120, 365)},
     "no change, series of 3 years against 14 days": (partial(last_days, 14), ""),
@@ -121,6 +139,12 @@ SCENARIOS = {
     "series of 120 days, shift of 2 SD": (partial(series, 120, shift=2.0), "x0"),
     "copied records, shift of 0.5 SD": (partial(copied, shift=0.5), "mass"),
     "7 busy days, shift of 1 SD": (partial(busy_days, shift=1.0), "x0"),
+    "3 busy days, shift of 1 SD": (partial(busy_days, days=3, shift=1.0), "x0"),
+    "3 busy days, shift of 2 SD": (partial(busy_days, days=3, shift=2.0), "x0"),
+    "20 busy days against 1, shift of 1.5 SD": (
+        partial(busy_days, days=20, later=1, shift=1.5),
+        "x0",
+    ),
     "one column of 500, shift of 1 SD": (partial(wide, 1), "x123"),
     "planted change of units": (
         partial(planted, lambda t, _: t.eval("mass = mass / 1000")),

@@ -30,7 +30,8 @@ def _projections(points: Floats) -> Floats:
     return keys
 
 
-def _fingerprints(points: Floats) -> Integers:
+def fingerprints(points: Floats) -> Integers:
+    """A 64-bit hash of each row of doubles."""
     bits = (points + 0.0).view(np.uint64)  # adding zero merges the two signed zeros
     bits ^= bits >> 32
     bits *= _direction(points.shape[1]).view(np.uint64) | 1
@@ -67,7 +68,7 @@ def distinct_rows(
     keys = keys[order]
     fresh = np.concatenate([[True], keys[1:] != keys[:-1]])
     if samples[0].shape[1] > 1 and not fresh.all():
-        prints = _by_blocks(_fingerprints, samples, columns)[order]
+        prints = _by_blocks(fingerprints, samples, columns)[order]
         if ((prints[1:] != prints[:-1]) & ~fresh[1:]).any():
             finer = np.lexsort((prints, keys))
             order, prints = order[finer], prints[finer]

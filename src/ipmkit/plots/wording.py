@@ -1,5 +1,7 @@
 """Results' names and values as a figure or a page prints them."""
 
+from ipmkit.runtime.text import figure
+
 TITLES = {
     "chi2": "χ² divergence",
     "dudley": "Dudley distance",
@@ -29,5 +31,4 @@ def number(value: float) -> str:
     >>> [number(each) for each in (0.43233, -2, 123456.7, float("inf"))]
     ['0.4323', '−2', '123,457', '∞']
     """
-    text = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
-    return text.replace("inf", "∞").replace("-", "−")
+    return figure(value, 4).replace("inf", "∞").replace("-", "−")

@@ -2,9 +2,9 @@
 
 import math
 
+from ipmkit.runtime.text import figure, percent
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.findings import ColumnFinding, JointFinding
-from ipmkit.tables.verdict.wording import figure, percent
 
 
 def status(finding: ColumnFinding | JointFinding, result: Comparison) -> str:

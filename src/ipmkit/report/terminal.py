@@ -9,10 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ipmkit.report.cells import distance_text, flagged, missing_text, pvalue_text, status
-from ipmkit.runtime.text import printable
+from ipmkit.runtime.text import counted, printable
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.findings import ColumnFinding, JointFinding
-from ipmkit.tables.verdict.wording import counted
 
 WIDTH = 80
 MOST_COLUMNS = 30

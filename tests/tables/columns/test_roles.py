@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from tests.support.tables import kinds, paired, reasons
 
@@ -8,6 +9,9 @@ N = 400
 DAYS = np.datetime64("2024-01-01") + np.arange(N)
 LATER = np.repeat([0, 1], N // 2)
 COUNTS, NAMES, CLOCK = "counts the rows", "identifies the rows", "only orders the rows in time"
+BATCH = "names the batch that the rows came in"
+SHUFFLED = np.arange(N) * 137 % 200
+BELL = norm.ppf((np.arange(N) % 200 + 0.5) / 200)
 
 
 def halves(name, values, **settings):
@@ -20,7 +24,7 @@ def halves(name, values, **settings):
         ("x", np.arange(N), COUNTS),
         ("x", RNG.permutation(N) + 1000, COUNTS),
         ("x", np.cumsum(RNG.integers(1, 500, N)), COUNTS),
-        ("invoice", np.cumsum(RNG.integers(2, size=N)), COUNTS),
+        ("invoice", np.cumsum(RNG.integers(2, size=N)), NAMES),
         ("x", np.arange(N) / 10, COUNTS),
         ("x", np.arange(N) % 70, COUNTS),
         ("customerId", RNG.integers(10**6, size=N), NAMES),
@@ -45,6 +49,12 @@ def halves(name, values, **settings):
         ("USERID", RNG.integers(10**5, size=N), NAMES),
         ("id_parcel", RNG.integers(10**5, size=N), NAMES),
         ("customer", [f"c{n // 5 - 10 * LATER[n]}" for n in range(N)], NAMES),
+        ("mouse", np.arange(N) // 5, NAMES),
+        ("elapsed", np.cumsum(np.sin(np.arange(N)) + 2), COUNTS),
+        ("wave", 1 + LATER, BATCH),
+        ("source_file", np.where(LATER, "b.csv", "a.csv"), BATCH),
+        ("last seen", DAYS[SHUFFLED**2 // 200] + 30 * LATER, "moves on with the date of the table"),
+        ("x", DAYS[SHUFFLED + 200 * LATER * (SHUFFLED < 30)], CLOCK),
     ],
 )
 def test_columns_that_would_always_differ_are_skipped(name, values, reason):
@@ -78,13 +88,21 @@ def test_columns_that_would_always_differ_are_skipped(name, values, reason):
         ("x", np.where(LATER, np.datetime64("1970-01-01"), RNG.permutation(DAYS)), "date"),
         ("store_id", RNG.integers(30 - 20 * LATER), "category"),
         ("email", ["a@b.c" if n > 350 else f"{n}@b.c" for n in range(N)], "category"),
+        ("x", (1000 * BELL + 6000 * LATER).round(), "number"),
+        ("age", 18 + np.arange(N) // 9, "number"),
+        ("x", DAYS[0] + 70 * SHUFFLED + 20_000 * LATER, "date"),
+        ("x", DAYS[SHUFFLED] + 36_525 * LATER, "date"),
+        ("x", (DAYS.astype("M8[s]").astype(int) // 1000**LATER).astype("M8[s]"), "date"),
+        ("lot size", 1 + LATER, "number"),
+        ("order_id", np.arange(1, N + 1) * (np.arange(N) < 350), "category"),
+        ("x", [f"{'AB'[LATER[n]]}-{max(n % 50, 20)}" for n in range(N)], "category"),
     ],
 )
 def test_measurements_that_resemble_them_are_compared(name, values, kind):
     assert kinds(halves(name, values)) == {name: kind}
 
 
-def test_dates_that_follow_the_clock_are_skipped_with_it():
+def test_dates_that_loosely_follow_the_clock_are_skipped_with_it():
     ordered = np.concatenate([RNG.permutation(half) for half in np.split(DAYS, 2)])
     table = {"ordered": ordered, "paid": ordered + RNG.integers(300, size=N)}
     table["born"] = RNG.permutation(DAYS) + np.repeat([0, 60], N // 2)
@@ -92,12 +110,34 @@ def test_dates_that_follow_the_clock_are_skipped_with_it():
     assert reasons(pair) == {"ordered": CLOCK, "paid": CLOCK}
 
 
-def test_parts_of_the_calendar_are_skipped_with_the_date_but_weekdays_are_not():
-    year = {"date": RNG.permutation(DAYS[:365]), "month": RNG.integers(1, 13, 365)}
-    month = {"date": RNG.permutation(DAYS[366:397]), "month": np.ones(31)}
-    for table in (year, month):
+@pytest.mark.parametrize(("days", "skipped"), [(31, {"day_of_week"}), (100, set())])
+def test_parts_of_the_calendar_go_with_the_date_and_so_do_the_weekdays_of_few_weeks(days, skipped):
+    tables = [{"date": DAYS[:200]}, {"date": DAYS[200 : 200 + days]}]
+    for table in tables:
+        table["month"] = table["date"].astype("M8[M]").astype(int) % 12 + 1
         table["day_of_week"] = table["date"].astype(int) % 7 + 1
-    assert reasons(paired(year, month)) == {"date": CLOCK, "month": CLOCK}
+    assert reasons(paired(*tables)) == dict.fromkeys({"date", "month", *skipped}, CLOCK)
+
+
+def beside_the_days(values):
+    return paired(*({"day": DAYS[k == LATER], "x": values[k == LATER]} for k in (0, 1)))
+
+
+def test_dates_that_closely_follow_the_clock_are_compared_as_delays():
+    delays = SHUFFLED % 5 + 3 * LATER
+    [column] = beside_the_days(DAYS + delays).columns
+    assert (column.name, column.values.tolist()) == ("x", delays.tolist())
+
+
+def test_dates_that_move_far_more_than_the_clock_are_compared():
+    assert kinds(beside_the_days(DAYS[0] + 10 * SHUFFLED + 2000 * LATER)) == {"x": "date"}
+    assert reasons(beside_the_days(DAYS[SHUFFLED] + 200 * LATER))["x"] == CLOCK
+
+
+def test_a_meter_goes_with_the_clock():
+    steps = np.sin(np.arange(N)) + 1
+    assert reasons(beside_the_days(steps.cumsum()))["x"] == CLOCK
+    assert kinds(beside_the_days(steps + 5 * LATER)) == {"x": "number"}
 
 
 def test_a_named_column_is_never_skipped():

@@ -13,6 +13,9 @@ from ipmkit.tables.columns.paired import Column
 _CALENDAR = {"year", "yr", "quarter", "month", "week", "date", "yearmonth", "period"}
 _TIMING = {"time", "day", "timestamp", "datetime", "ts", "epoch", "at", "created", "updated"}
 _ORIGINS = {"birth", "birthdate", "birthday", "born", "dob", "built", "founded"}
+_RECENT = {"last", "latest", "updated", "modified"}
+_WEEKDAY = re.compile(r"week ?(day|end)|\bdow\b|day ?(of ?week|name)")
+YEAR = 366 * DAY
 _PARTS = {"quarter": 4, "month": 12, "week": 53, "day": 366}
 _PERIOD = re.compile(
     rf"(fy)?(\d\d|\d{{4}})[- /]?([qh][1-4]|w\d\d?|{MONTH})|([qh][1-4]|{MONTH})[- /']*(\d\d|\d{{4}})"
@@ -25,8 +28,10 @@ def tells_time(column: Column, sides: Sequence[Floats]) -> bool:
     if _ORIGINS & {*words}:
         return False
     if column.kind == "date":
-        reset = any(np.ptp(side) == 0 and abs(side[0]) < DAY for side in sides)
-        return not reset and (apart(sides) or all(map(_sorted, sides)))
+        # Zeros land on the first day of 1970, and seconds read as milliseconds soon after.
+        reset = sum(abs(side).max() < 25 * DAY for side in sides) == 1
+        moved_on = _extends(sides) or (apart(sides) and not _leapt(sides))
+        return not reset and (moved_on or all(map(_sorted, sides)))
     low, high = min(side.min() for side in sides), max(side.max() for side in sides)
     named = bool({*words} & (_CALENDAR | _TIMING))
     stamps = low + column.origin > 1e7 and _are_stamps(column, named)
@@ -62,18 +67,101 @@ def is_calendar_part(column: Column) -> bool:
     return inside and _whole(column)
 
 
+def keeps_up(column: Column, sides: Sequence[Floats]) -> bool:
+    """Whether dates say when something last happened, and so are later in any later table."""
+    if column.kind != "date" or not _RECENT & {*name_words(column.name)}:
+        return False
+    return 0 < abs(sides[0].max() - sides[-1].max()) < 2 * YEAR
+
+
 @np.errstate(over="ignore", invalid="ignore")
-def follows(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+def follows(column: Column, clock: Column, sizes: Sequence[int], least: float = 0.3) -> bool:
     """Whether a column is set by a clock: its month, or a delivery date by the order's."""
     if column.kind != "date":
-        sides = [side[~np.isnan(side)] for side in np.split(clock.values, sizes[:1])]
-        return is_calendar_part(column) and apart([side for side in sides if len(side)])
+        dated = is_calendar_part(column) or _weekdays_of_few_weeks(column, clock, sizes)
+        return (dated or _accumulates(column, clock, sizes)) and apart(present_sides(clock, sizes))
     for rows in (slice(sizes[0]), slice(sizes[0], None)):
         pairs = np.stack([column.values[rows], clock.values[rows]])
         pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
-        if pairs.shape[1] < 10 or not np.ptp(pairs, axis=1).all() or np.corrcoef(pairs)[0, 1] < 0.3:
+        varied = pairs.shape[1] >= 10 and np.ptp(pairs, axis=1).all()
+        if not varied or np.corrcoef(pairs)[0, 1] < least:
             return False
     return True
+
+
+def delay_after(column: Column, clock: Column, sizes: Sequence[int]) -> Column | None:
+    """The days from a clock to dates that follow it closely, and are not its own day or week."""
+    if not follows(column, clock, sizes, least=0.7):
+        return None
+    own, days = column.values // DAY, clock.values // DAY
+    few, many = sorted(len(np.unique(each)) for each in (own, days))
+    alike = (own == days).all() and not (column.values % DAY).any() & (clock.values % DAY).any()
+    if alike or 3 * few < many:
+        return None
+    return Column(column.name, "number", (column.values - clock.values) / DAY)
+
+
+def leading_clock(clocks: Sequence[Column], sizes: Sequence[int]) -> Column | None:
+    """The dates that the rows are in order of; or else the earliest, as orders are to delivery."""
+
+    def rank(clock: Column) -> tuple[bool, float]:
+        return not all(map(_sorted, present_sides(clock, sizes))), np.nanmean(clock.values)
+
+    return min((each for each in clocks if each.kind == "date"), key=rank, default=None)
+
+
+def strays(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+    """Whether dates moved by over a year more than those that order the rows."""
+    own, ordering = (present_sides(each, sizes) for each in (column, clock))
+    if all(map(_sorted, own)) or not all(map(_sorted, ordering)):
+        return False
+    shift, usual = (np.median(each[-1]) - np.median(each[0]) for each in (own, ordering))
+    return bool(abs(shift - usual) > max(YEAR, abs(usual)))
+
+
+def present_sides(column: Column, sizes: Sequence[int]) -> list[Floats]:
+    """The values of each table that has any."""
+    values, present = (np.split(each, sizes[:1]) for each in (column.values, ~column.missing))
+    return [side[kept] for side, kept in zip(values, present, strict=True) if kept.any()]
+
+
+def _weekdays_of_few_weeks(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+    """In under a quarter, the mix of weekdays depends on where the window starts and ends."""
+    if clock.kind != "date" or not _WEEKDAY.search(" ".join(name_words(column.name))):
+        return False
+    if column.kind == "vector" or min(map(np.ptp, present_sides(clock, sizes))) > 84 * DAY:
+        return False
+    weekday = clock.values // DAY % 7
+    return all(len(np.unique(column.values[weekday == day])) <= 2 for day in range(7))
+
+
+def _accumulates(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+    """Whether numbers only ever rise with the clock, as a meter's readings do."""
+    if column.kind != "number" or not apart([side[::97] for side in present_sides(column, sizes)]):
+        return False
+    known = ~(column.missing | clock.missing)
+    values, moments = column.values[known], clock.values[known]
+    steps = np.diff(values[np.lexsort((values, moments))])
+    return bool((steps < 0).sum() <= 1 and min((steps > 0).sum(), len(np.unique(moments))) > 20)
+
+
+def _extends(sides: Sequence[Floats]) -> bool:
+    """Whether one table runs on past the other, with the same rows on the dates that they share."""
+    low, high = max(side.min() for side in sides), min(side.max() for side in sides)
+    if max(np.mean(side > high) for side in sides) < 0.02:
+        return False
+    x, y = (side[(side > low) & (side < high)] for side in (sides[0], sides[-1]))
+    _, date, counts = np.unique(np.append(x, y), return_inverse=True, return_counts=True)
+    unmatched = abs(counts - 2 * np.bincount(date[: len(x)], minlength=len(counts))).sum()
+    return bool(len(counts) >= 10 and unmatched < 0.1 * np.sqrt(counts).sum())
+
+
+def _leapt(sides: Sequence[Floats]) -> bool:
+    """Whether dates lie farther apart than two batches would: by decades, or by years if they
+    spread over many, as dates of birth do."""
+    first, second = sorted(sides, key=np.median)
+    gap, span = np.quantile(second, 0.01) - np.quantile(first, 0.99), max(map(np.ptp, sides))
+    return bool(gap > 20 * YEAR or (span > 10 * YEAR and gap > 2 * YEAR))
 
 
 def apart(sides: Sequence[Floats]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.runtime.progress import Progress
-from ipmkit.tables.columns.clocks import follows
+from ipmkit.tables.columns.clocks import delay_after, follows, leading_clock, strays
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels, as_text, pool
@@ -71,7 +71,8 @@ def pair_tables(
                 pairing.add(name, categorical=name in categorical, forced=name in chosen)
             progress.advance()
     if not chosen:
-        pairing.skip_followers(spared=categorical)
+        pairing.settle_dates(spared=categorical)
+    place = {name: i for i, name in enumerate(names)}
     first, second = (
         Side(table.part or table.name, table.total or len(table.places), table.places, table.unit)
         for table in tables
@@ -79,7 +80,7 @@ def pair_tables(
     return Paired(
         (first, second),
         tuple(pairing.columns),
-        tuple(pairing.skipped),
+        tuple(sorted(pairing.skipped, key=lambda each: place[each.name])),
         tuple(pairing.mismatches),
         None if group is None else pairing.group(group),
         None if time is None else pairing.time(time),
@@ -122,7 +123,10 @@ class _Pairing:
             return self._set_aside(name, unique_text_role(as_text(raws[0]).levels), raws)
         column = typed or pool(name, raws, [as_text(raw) for raw in raws])
         if free and (role := find_role(column, self.sizes)):
-            self._remember(column, role, raws)
+            if role is CLOCK and column.kind != "category":
+                return self.clocks.append(column)  # settled once all of them are known
+            if role.name == "identifier":
+                self._remember(column, raws)
             return self._set_aside(name, role, raws)
         if typed is None or holds_codes(typed):
             if typed is not None:
@@ -131,11 +135,27 @@ class _Pairing:
             self.notes += notes
         return self.columns.append(self._counted(column, raws))
 
-    def skip_followers(self, spared: set[str]) -> None:
-        for column in [each for each in self.columns if each.name not in spared]:
-            if any(follows(column, clock, self.sizes) for clock in self.clocks):
+    def settle_dates(self, spared: set[str]) -> None:
+        """Beside the leading clock, other dates are a delay after it, a measurement, or skipped."""
+        leader = leading_clock(self.clocks, self.sizes)
+        for column in [each for each in (*self.clocks, *self.columns) if each.name not in spared]:
+            name, clock = column.name, column in self.clocks
+            other = leader if column.kind == "date" and column is not leader else None
+            delay = other and delay_after(column, other, self.sizes)
+            if not clock:
+                if not (delay or any(follows(column, each, self.sizes) for each in self.clocks)):
+                    continue
                 self.columns.remove(column)
-                self._set_aside(column.name, CLOCK, self._raws(column.name))
+            if other and delay:
+                self.columns.append(self._counted(delay, self._raws(name)))
+                self.notes.append(
+                    f"column {quoted(name)} was compared as days after {quoted(other.name)}"
+                )
+            elif other and clock and strays(column, other, self.sizes):
+                self.clocks.remove(column)
+                self.columns.append(self._counted(column, self._raws(name)))
+            else:
+                self._set_aside(name, CLOCK, self._raws(name))
 
     def group(self, name: str) -> Column:
         return as_labels(name, self._needed(name, "--group"), exact=True)[0]
@@ -169,14 +189,11 @@ class _Pairing:
             return self.mismatches.append(Mismatch(name, (kind, None), "Only in the reference."))
         return self.mismatches.append(Mismatch(name, (None, kind), "Only in the current table."))
 
-    def _remember(self, column: Column, role: Role, raws: Sequence[Raw]) -> None:
-        """Clocks, and identifiers that repeat, say which rows may be swapped."""
-        if role.name == "clock" and column.kind != "category":
-            self.clocks.append(column)
-        elif role.name == "identifier":
-            sides = [side[side == side] for side in np.split(column.values, self.sizes[:1])]
-            if any(len(np.unique(side)) < len(side) for side in sides):
-                self.identifiers.append(pool(column.name, raws, [as_text(raw) for raw in raws]))
+    def _remember(self, identifier: Column, raws: Sequence[Raw]) -> None:
+        """Identifiers that repeat say which rows may be swapped."""
+        sides = [side[side == side] for side in np.split(identifier.values, self.sizes[:1])]
+        if any(len(np.unique(side)) < 0.9 * len(side) for side in sides):
+            self.identifiers.append(pool(identifier.name, raws, [as_text(raw) for raw in raws]))
 
     def _set_aside(self, name: str, role: Role, raws: Sequence[Raw]) -> None:
         if not _presence_moved(raws):

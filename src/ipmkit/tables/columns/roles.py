@@ -9,7 +9,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.columns.clash import FEW_LEVELS
-from ipmkit.tables.columns.clocks import apart, names_periods, tells_time
+from ipmkit.tables.columns.clocks import apart, keeps_up, names_periods, present_sides, tells_time
 from ipmkit.tables.columns.names import name_words
 from ipmkit.tables.columns.paired import Column
 
@@ -19,15 +19,25 @@ _NUMBERING = {"number", "no", "nr", "idx", "row", "serial", "seq", "num"}
 _CODES = {"zip", "zipcode", "postcode", "postal"}
 _PROSE = {"comment", "comments", "note", "notes", "description", "remark", "remarks"}
 _TICKS = {"t", "time", "timestep", "step", "tick", "frame", "day", "hour", "minute", "second"}
+_MEASURES = {
+    *("age", "amount", "price", "cost", "salary", "income", "score", "points", "weight", "mass"),
+    *("height", "length", "width", "size", "duration", "quantity", "qty", "temperature", "value"),
+}
+_RUNNING = {"cumulative", "cum", "running", "odometer", "elapsed", "uptime"}
 _THINGS = {
     *("user", "customer", "cust", "client", "patient", "subject", "account", "member", "device"),
     *("session", "order", "invoice", "ticket", "transaction"),
+    *("person", "participant", "respondent", "student", "employee", "player", "visitor", "ip"),
+}
+_BATCHES = {
+    *("batch", "lot", "wave", "sprint", "run", "export", "snapshot", "partition"),
+    *("file", "filename"),
 }
 
 
 @dataclass(frozen=True)
 class Role:
-    name: Literal["counter", "identifier", "prose", "clock"]
+    name: Literal["counter", "identifier", "prose", "clock", "stamp"]
     reason: str
 
 
@@ -35,6 +45,8 @@ COUNTER = Role("counter", "counts the rows")
 IDENTIFIER = Role("identifier", "identifies the rows")
 PROSE = Role("prose", "is free text")
 CLOCK = Role("clock", "only orders the rows in time")
+BATCH = Role("identifier", "names the batch that the rows came in")
+STAMP = Role("stamp", "moves on with the date of the table")
 
 
 def named_as_number(name: str) -> bool:
@@ -60,17 +72,27 @@ def holds_codes(column: Column) -> bool:
 def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
     if column.kind in ("vector", "boolean"):
         return None
-    cut = sizes[0]
-    values, present = column.values, ~column.missing
-    sides = [values[:cut][present[:cut]], values[cut:][present[cut:]]]
-    sides = [side for side in sides if len(side)]
+    sides = present_sides(column, sizes)
     if not sides:
         return None
+    if column.kind != "date" and _names_batches(column, sides):
+        return BATCH
     if column.kind == "category":
         return _label_role(column, sides)
     if tells_time(column, sides):
         return CLOCK
-    return None if column.kind == "date" else _number_role(column, sides)
+    if column.kind == "date":
+        return STAMP if keeps_up(column, sides) else None
+    return _number_role(column, sides)
+
+
+def _names_batches(column: Column, sides: Sequence[Floats]) -> bool:
+    """Whether the name is like "lot" or "source_file", and the tables share few of its values."""
+    words = [each for each in name_words(column.name) if each not in _NUMBERING | {"name", "code"}]
+    if not words or words[-1] not in _BATCHES or len(sides) < 2 or "per" in words:
+        return False
+    whole = not any((side % 1).any() for side in sides)
+    return whole and min(np.isin(*pair).mean() for pair in (sides, sides[::-1])) < 0.3
 
 
 def unique_text_role(levels: Sequence[str]) -> Role:
@@ -101,7 +123,11 @@ def _label_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     numbered = all(re.search(r"\d", level) for level in levels[:200])
     several = min(map(np.count_nonzero, counts)) > FEW_LEVELS
     named = _named_as_identifier(words) and (unshared or _names_many(words, sides))
-    things = (unshared and numbered) or (words[-1] in _THINGS and (numbered or shared < 0.5))
+    # Wholly new codes of which one is very common are a renamed list, as of products.
+    spread = all(n.max() < len(side) / 8 for n, side in zip(counts, sides, strict=True))
+    things = (unshared and numbered and spread) or (
+        words[-1] in _THINGS and (numbered or shared < 0.5)
+    )
     return IDENTIFIER if named or (things and several and not unique) else None
 
 
@@ -124,24 +150,47 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
     words = name_words(column.name)
     if all(map(_evenly_stepped, sides)) and _same_pace(sides):
         return CLOCK if words[0] in _TICKS else COUNTER
+    if {*words} & _RUNNING and _carries_on(sides):
+        return COUNTER
     if any((side[:50] % 1).any() or (side % 1).any() for side in sides):
         return None
     distinct = [len(np.unique(side)) for side in sides]
+    if distinct[0] > FEW_LEVELS and _zeroed(sides[0], sides[-1]):
+        return None
     unique = all(count == len(side) for count, side in zip(distinct, sides, strict=True))
     if _named_as_identifier(words) and (unique or apart(sides) or _names_many(words, sides)):
         return IDENTIFIER
-    varied = all(n > max(len(side) / 3, 8) for n, side in zip(distinct, sides, strict=True))
-    if varied and named_as_number(column.name):
-        return COUNTER
+    things = words[0] in _THINGS and {*words[1:]} <= _NUMBERING
+    if things and max(distinct) > FEW_LEVELS and apart(sides):
+        return IDENTIFIER
+    if not _counts(column, sides, distinct):
+        return None
+    # Numbers that stay the same for several rows count something larger, such as subjects.
+    return IDENTIFIER if all(np.mean(np.diff(side) == 0) > 0.3 for side in sides) else COUNTER
+
+
+def _counts(column: Column, sides: Sequence[Floats], distinct: list[int]) -> bool:
+    """Whether whole numbers, of which each side has so many distinct ones, are a count."""
+    words, numbering = {*name_words(column.name)}, named_as_number(column.name)
+    if not numbering and words & _MEASURES:
+        return False
+    if numbering and all(
+        n > max(len(side) / 3, 8) for n, side in zip(distinct, sides, strict=True)
+    ):
+        return True
     # Measurements this close together would have repeated by chance.
     repeats = sum(len(side) for side in sides) - sum(distinct)
     expected = sum(len(side) / 2 * min(len(side) / float(np.ptp(side) + 1), 1) for side in sides)
-    if expected > 12 and repeats < expected / 20:
-        return COUNTER
-    if all(map(_counts_in_runs, sides)) or _carries_on(sides):
-        return COUNTER
-    things = words[0] in _THINGS and {*words[1:]} <= _NUMBERING
-    return IDENTIFIER if things and max(distinct) > FEW_LEVELS and apart(sides) else None
+    if (expected > 12 and repeats < expected / 20) or all(map(_counts_in_runs, sides)):
+        return True
+    named = numbering or bool(words & (_THINGS | _TICKS))
+    return _carries_on(sides) and (named or all(map(_fills_evenly, sides)))
+
+
+def _zeroed(reference: Floats, current: Floats) -> bool:
+    """Whether a default of 0 or -1 has come to fill many rows."""
+    before, after = (np.isin(side, (0, -1)).mean() for side in (reference, current))
+    return bool(after > 0.1 + 5 * before and after * len(current) >= 10)
 
 
 def _evenly_stepped(values: Floats) -> bool:
@@ -159,6 +208,13 @@ def _same_pace(sides: Sequence[Floats]) -> bool:
 def _counts_in_runs(values: Floats) -> bool:
     """Mostly one more than the row above, and for longer than the days of a month."""
     return bool(np.ptp(values) > 31 and np.mean(np.diff(values) == 1) > 0.8)
+
+
+def _fills_evenly(rising: Floats) -> bool:
+    """Whether the values keep their pace to both ends, where a measurement's would thin out."""
+    steps = np.diff(np.quantile(rising, [0, 0.1, 0.9, 1]))
+    # The ends of a short run hold few steps, which may be long by chance.
+    return bool(steps[0] + steps[2] <= steps[1] / 4 * (1.5 + 6 / len(rising) ** 0.5))
 
 
 def _carries_on(sides: Sequence[Floats]) -> bool:

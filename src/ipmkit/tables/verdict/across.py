@@ -42,7 +42,8 @@ def look_across(
             again = Joint.search(rest, paired.sizes, tier.design, settings, rng, threads)
             rivals = [each.scores for each in tier.columns if each.column.name not in moved]
             if again and again.stands_out(rivals, settings.alpha * tier.share, settings.min_effect):
-                beyond = again
+                days = evidence.scheme.few_days
+                beyond = None if days and again.beyond_days(days) > settings.alpha else again
         else:
             new_rows = joint.new_rows(rng, threads)
     if joint:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ipmkit.runtime.text import percent
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired
 from ipmkit.tables.verdict.findings import ColumnFinding
@@ -15,7 +16,6 @@ from ipmkit.tables.verdict.settings import Settings
 from ipmkit.tables.verdict.swapping.design import Design
 from ipmkit.tables.verdict.swapping.scores import island_scores, missing_scores, value_scores
 from ipmkit.tables.verdict.vectors import examine_vectors, measure_vectors
-from ipmkit.tables.verdict.wording import percent
 
 DISJOINT = 2.0
 """The effect of two sides that have nothing in common."""

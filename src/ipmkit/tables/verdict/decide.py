@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ipmkit.runtime.seeds import seeded
+from ipmkit.runtime.text import counted, listed
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.tables.columns.paired import Paired
 from ipmkit.tables.verdict.across import look_across
@@ -10,15 +11,10 @@ from ipmkit.tables.verdict.columns import judge_column, judge_mismatch
 from ipmkit.tables.verdict.comparison import Comparison
 from ipmkit.tables.verdict.evidence import gather_evidence
 from ipmkit.tables.verdict.settings import Settings
-from ipmkit.tables.verdict.wording import counted, listed
 
 SIDES = ("reference", "current")
 FEWEST_ROWS = 8
 """With fewer on a side, finding nothing says nothing."""
-TOO_FEW = {
-    "groups": "too few groups",
-    "blocks": "too few rows for a series whose neighbouring rows are so alike",
-}
 
 
 def decide(paired: Paired, settings: Settings, threads: int | None = None) -> Comparison:
@@ -59,9 +55,7 @@ def decide(paired: Paired, settings: Settings, threads: int | None = None) -> Co
         swapped=scheme.name,
         notes=paired.notes + (scheme.sentence,) * bool(scheme.sentence),
     )
-    if min(paired.sizes) < FEWEST_ROWS:
-        return _concluded(tested, "too few rows")
-    return _concluded(tested, TOO_FEW.get(scheme.name, "too few rows") if evidence.too_few else "")
+    return _concluded(tested, "too few rows" if min(paired.sizes) < FEWEST_ROWS else evidence.doubt)
 
 
 def _concluded(result: Comparison, doubt: str) -> Comparison:

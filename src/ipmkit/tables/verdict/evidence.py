@@ -1,6 +1,6 @@
 """Every test on a pair of tables, run on shared splits and adjusted to one false-alarm rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from ipmkit.tables.verdict.columns import Examined, examine, measure
 from ipmkit.tables.verdict.joint import Joint
 from ipmkit.tables.verdict.measuring.measured import Measured
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.swapping.choice import choose_scheme
+from ipmkit.tables.verdict.swapping.days import FewDays
 from ipmkit.tables.verdict.swapping.design import Design
-from ipmkit.tables.verdict.swapping.schemes import Scheme, choose_scheme
+from ipmkit.tables.verdict.swapping.scheme import Scheme
 from ipmkit.tables.verdict.swapping.scores import adjusted_pvalues
 
 TIER_SHARES = (0.8, 0.2)
@@ -20,6 +22,13 @@ TIER_SHARES = (0.8, 0.2)
 some dependence is left between them."""
 BARELY_OVERLAPPING = 1.7
 """A series too short for sound p-values has changed only with an effect as large as this."""
+TELLING_DAYS = 7
+"""With fewer in both tables together, a gap that is within the days' spread may still be large."""
+TOO_FEW = {
+    "groups": "too few groups",
+    "blocks": "too few rows for a series whose neighbouring rows are so alike",
+    "days": "the tables differ, but so do their own dates, and those are too few to judge by",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +48,8 @@ class Evidence:
     """Tests, but no verdict yet."""
 
     scheme: Scheme
-    too_few: bool
-    """Whether the scheme can give no p-value that is both sound and small enough."""
+    doubt: str
+    """Why finding nothing would mean nothing, if it would."""
     columns: list[Examined]
     pvalues: Floats
     """Columns by two: for values and for missing cells."""
@@ -90,6 +99,36 @@ def gather_evidence(
         overlapping = np.array([each.effects < BARELY_OVERLAPPING for each in columns])
         pvalues[overlapping & (tiers == 0)[:, None]] = 1
     too_few = scheme.too_short or designs[0].swaps.smallest_pvalue > settings.alpha * shares[0]
+    doubt = TOO_FEW.get(scheme.name, "too few rows") if too_few else ""
     # Blocks see every column, so they speak unless single rows alone find something.
     speaker = next((each for each in joints if each[2] <= settings.alpha), joints[0])
-    return Evidence(scheme, too_few, columns, pvalues, *speaker)
+    evidence = Evidence(scheme, doubt, columns, pvalues, *speaker)
+    if scheme.few_days is None:
+        return evidence
+    return _beyond_days(evidence, scheme.few_days, settings, rng, threads)
+
+
+def _beyond_days(
+    evidence: Evidence,
+    test: FewDays,
+    settings: Settings,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> Evidence:
+    """With each p-value raised to that of the test between days."""
+    columns, joint, joint_pvalue = evidence.columns, evidence.joint, evidence.joint_pvalue
+    by_days = in_order(
+        lambda each: test.pvalues(each.column, each.measured), columns, threads, label="Testing"
+    )
+    large = np.array([each.effects for each in columns]) >= settings.min_effect
+    differ = (large & (evidence.pvalues <= settings.alpha)).any()
+    if joint and not (joint_pvalue <= settings.alpha and len(joint.new_rows(rng, threads))):
+        joint_pvalue = max(joint_pvalue, joint.beyond_days(test))
+    return replace(
+        evidence,
+        doubt=TOO_FEW["days"]
+        if differ and sum(test.days.counts) < TELLING_DAYS
+        else evidence.doubt,
+        pvalues=np.maximum(evidence.pvalues, list(by_days)),
+        joint_pvalue=joint_pvalue,
+    )

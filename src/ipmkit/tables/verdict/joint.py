@@ -7,18 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from ipmkit.inference.adaptive.finding import Finding
+from ipmkit.runtime.text import listed
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.tables.verdict.columns import Examined
 from ipmkit.tables.verdict.features import Features
 from ipmkit.tables.verdict.findings import JointFinding
 from ipmkit.tables.verdict.links import Link, changed_link
 from ipmkit.tables.verdict.measuring.batches import explains
-from ipmkit.tables.verdict.measuring.isolation import far_batch, isolation_cells
+from ipmkit.tables.verdict.measuring.isolation import CHUNK, far_batch, isolation_cells
 from ipmkit.tables.verdict.measuring.numbers import thinned
 from ipmkit.tables.verdict.settings import Settings
+from ipmkit.tables.verdict.swapping.days import FewDays
 from ipmkit.tables.verdict.swapping.design import Design
 from ipmkit.tables.verdict.swapping.scores import adjusted_pvalues, joint_scores
-from ipmkit.tables.verdict.wording import listed
 
 NOTHING_MORE = "Nothing found beyond the columns that changed."
 MOVEMENTS = {
@@ -75,6 +76,15 @@ class Joint:
         """Whether it is a change when adjusted for the ``rivals``' scores."""
         pvalue = adjusted_pvalues(np.vstack([*rivals, joint_scores(self.finding)]))[-1]
         return bool(pvalue <= alpha and self.finding.effect() >= min_effect)
+
+    def beyond_days(self, test: FewDays) -> float:
+        """The witness's p-value between days. It may have been fitted to their ups and downs."""
+        rows = np.arange(sum(self.sizes))
+        scores = [self.row_scores(each) for each in np.split(rows, range(CHUNK, len(rows), CHUNK))]
+        if not set(self.columns) & set(test.restless):
+            return test.pvalue(np.concatenate(scores))
+        restless = sum(name in test.restless for name in self.features.names)
+        return min(2 * test.pvalue(np.concatenate(scores), fitted=restless), 1)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ipmkit
-from benchmarks.studies.table_verdicts import copied, mixed
+from benchmarks.studies.table_verdicts import copied, copied_labels, mixed
 from ipmkit.tables.verdict.swapping.copies import copy_groups
 from tests.support.tables import paired
 
@@ -30,6 +30,7 @@ def in_a_season(rng):
     "make",
     [
         copied,
+        copied_labels,
         in_a_season,
         lambda rng: [mixed(rng, 200), repeated(mixed(rng, 200), 8)],
         lambda rng: [repeated(labels(rng), 6) for _ in "xy"],
@@ -53,6 +54,13 @@ def test_rows_that_are_equal_by_nature_keep_their_power():
     assert (result.swapped, result["size"].changed) == ("rows", True)
     result = ipmkit.compare(reference.assign(release="old"), current.assign(release="new"))
     assert (result.swapped, result["size"].changed) == ("rows", True)
+
+
+@pytest.mark.parametrize("order", [["colour"], ["colour", "size"]])
+def test_a_sorted_file_has_no_copies(order):
+    rng = np.random.default_rng(0)
+    pair = paired(*(labels(rng).sort_values(order, kind="stable") for _ in "xy"))
+    assert copy_groups(pair.columns, 600) is None
 
 
 def test_wholly_new_labels_and_balanced_designs_are_no_copies():

@@ -34,9 +34,18 @@ class Cells:
         counts = np.bincount(unit * width + self.codes, minlength=(units + 1) * width)
         return counts.reshape(-1, width)[:units].astype(np.float32)
 
-    def features_by(self, unit: Integers, units: int) -> Floats:
-        """The sums of `features` in each unit."""
-        sums = [np.bincount(unit, each[self.codes], units + 1) for each in self.features().T]
+    def signals(self) -> Floats:
+        """`features`, and for many labels a sign for each rare one, which shows if they bunch."""
+        table = self.features()
+        if self.scores is not None or len(table) <= 2 * MOST_INDICATORS:
+            return table
+        signs = np.resize(np.array([1, -1], np.float32), len(table))
+        signs[:MOST_INDICATORS] = signs[-1] = 0
+        return np.column_stack((table, signs))
+
+    def signals_by(self, unit: Integers, units: int) -> Floats:
+        """The sums of `signals` in each unit."""
+        sums = [np.bincount(unit, each[self.codes], units + 1) for each in self.signals().T]
         return np.array(sums, float).reshape(len(sums), units + 1)[:, :units].T
 
     def features(self) -> Floats:

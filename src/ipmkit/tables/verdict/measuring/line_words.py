@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ipmkit.runtime.text import figure, percent
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.verdict.wording import figure, percent
 
 ONE_WAY = 0.7
 """The share of the distance that must run one way for the movement to take that name."""

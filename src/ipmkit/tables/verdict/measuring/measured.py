@@ -1,7 +1,7 @@
 """A column's two sides, measured but not yet tested."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,3 +29,13 @@ class Measured:
     """Whether they lie so far off that no wandering of a series could have led there."""
     row_scores: Callable[[Integers], Floats] | None = None
     """How changed some pooled rows are, where the cells do not tell."""
+
+    def among(self, rows: Integers) -> "Measured":
+        """With the cells of only some pooled rows."""
+        cells = []
+        for cut in self.cells:
+            codes = cut.codes[rows]
+            cells.append(
+                replace(cut, codes=codes, totals=np.bincount(codes, None, len(cut.totals)))
+            )
+        return replace(self, cells=tuple(cells))

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ipmkit.engine.distinct import CELLS_PER_PASS, fingerprints
 from ipmkit.inference.swaps.dependence import places
+from ipmkit.runtime.cuts import cuts_by_cells
 from ipmkit.runtime.types import Booleans, Integers
 from ipmkit.tables.columns.paired import Column
 
@@ -13,11 +15,17 @@ SHARE_OF_COPIES = 0.05
 """Fewer copies than this share of the rows hardly move a p-value."""
 STUCK = 10
 """A record with so many times the usual number of copies is a change, not a habit of export."""
+FAR = 19, 23
+"""Rows so many lines apart are no copies, but still share whatever the file is sorted by."""
 
 
 def copy_groups(columns: Sequence[Column], n: int) -> Integers | None:
     """For each pooled row, a code that only its copies share. None where there are no copies."""
-    keys = _fingerprints(columns)
+    flat = [each.values.sum(axis=1) if each.kind == "vector" else each.values for each in columns]
+    parts = cuts_by_cells((len(flat[0]), len(flat)), CELLS_PER_PASS)
+    keys = np.concatenate(
+        [fingerprints(np.array([each[part] for each in flat], float).T) for part in parts]
+    )
     if np.mean(np.diff(np.sort(keys)) == 0) < SHARE_OF_COPIES:
         return None
     _, record = np.unique(keys, return_inverse=True)
@@ -29,20 +37,24 @@ def copy_groups(columns: Sequence[Column], n: int) -> Integers | None:
         return np.where(copied[record], example[record], rows)
     factors = _common_factor(x), _common_factor(y)
     if max(factors) == 1:
-        return None
+        runs = [_run_starts(side) for side in np.split(record, [n])]
+        return None if all(map(np.all, runs)) else np.concatenate(runs).cumsum()
     current = rows >= n
     within = 2 * record + current
     return np.asarray(within * len(rows) + places(within) // np.take(factors, current))
 
 
-def _fingerprints(columns: Sequence[Column]) -> Integers:
-    keys = np.zeros(len(columns[0].values), np.uint64)
-    for column in columns:
-        values = column.values.sum(axis=1) if column.kind == "vector" else column.values
-        keys ^= values.astype(float, copy=False).view(np.uint64)
-        keys ^= keys >> np.uint64(32)
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-    return keys.view(np.int64)
+def _run_starts(records: Integers) -> Booleans:
+    """The rows that are no copy of the one above, if neighbours are equal beyond all chance."""
+    starts = np.append(True, records[1:] != records[:-1])
+    lengths = np.diff(np.flatnonzero(starts), append=len(records))
+    if np.count_nonzero(lengths > 1) >= FEWEST_RECORDS:
+        far = max(np.mean(records[lag:] == records[:-lag]) for lag in FAR)
+        sorted_file = len(lengths) < 2 * len(np.unique(records))
+        margin = max(SHARE_OF_COPIES, 2.5 / len(records) ** 0.5)
+        if 1 - starts.mean() > far + margin and not sorted_file:
+            return starts | (lengths > STUCK * np.median(lengths[lengths > 1])).repeat(lengths)
+    return np.ones(len(records), bool)
 
 
 def _copied(x: Integers, y: Integers) -> Booleans:

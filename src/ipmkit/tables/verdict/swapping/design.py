@@ -13,7 +13,7 @@ from ipmkit.measures.space import Space
 from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.tables.verdict.measuring.cells import Cells
 from ipmkit.tables.verdict.measuring.isolation import Points
-from ipmkit.tables.verdict.swapping.schemes import Scheme
+from ipmkit.tables.verdict.swapping.scheme import Scheme
 from ipmkit.tables.verdict.swapping.scores import island_scores, tail_scores
 
 

@@ -55,7 +55,7 @@ class Timeline:
 
         Each side is centred on its own mean, so that a change between them is not dependence.
         """
-        sums = np.hstack([cut.features_by(self._run, sum(self._runs)) for cut in cuts])
+        sums = np.hstack([cut.signals_by(self._run, sum(self._runs)) for cut in cuts])
         sides = np.split(sums, [self._runs[0]])
         scales = []
         while sum(map(len, sides)) >= FEWEST_RUNS and min(map(len, sides)) > 0 and sums.size:
@@ -94,37 +94,8 @@ def _correlations(moments: Floats) -> tuple[Floats, Floats]:
     return products / squares, runs
 
 
-def date_effects(cuts: tuple[Cells, ...], date: Integers, n: int) -> Memory:
-    """Whether a table's dates differ by more than their rows explain: an analysis of variance.
-
-    A few dates show this far more surely than they show an autocorrelation. ``date`` counts from
-    0 without gaps, first through the reference.
-    """
-    sizes = np.bincount(date)
-    sums = np.hstack([cut.features_by(date, len(sizes)) for cut in cuts])
-    variances = np.concatenate([_variances(cut) for cut in cuts])
-    sides = np.split(np.arange(len(sizes)), [date[n:].min()])
-    freedom = np.array([[len(side) - 1] for side in sides])
-    squares = [
-        sizes[side] @ (sums[side] / sizes[side, None] - sums[side].sum(0) / sizes[side].sum()) ** 2
-        for side in sides
-    ]
-    ratios = np.array(squares) / (variances + 1e-9) / freedom
-    # As with autocorrelations, a side that is clearly the more restless does not count.
-    unlike = np.exp(UNLIKE * np.sqrt((2 / freedom).sum()))
-    counted = freedom * (ratios <= unlike * np.maximum(ratios[::-1], 1))
-    pooled, spread = (counted * ratios).sum(axis=0) / counted.sum(axis=0), 2 / 9 / counted.sum(0)
-    evidence = (np.cbrt(pooled) - 1 + spread) / np.sqrt(spread)  # Wilson and Hilferty's transform
-    return Memory(evidence.max(initial=0), evidence.size, 1)
-
-
-def _variances(cut: Cells) -> Floats:
-    features, shares = cut.features(), cut.totals / cut.totals.sum()
-    return np.asarray(shares @ (features - shares @ features) ** 2)
-
-
-def any_dependence(memories: list[Memory]) -> bool:
+def any_dependence(memories: list[Memory], least: float = SUSPECT) -> bool:
     """Whether the strongest autocorrelation is more than chance, given how many were looked at."""
     looks = sum(each.looks for each in memories)
-    needed = max(NormalDist().inv_cdf(1 - 0.05 / max(looks, 1)), SUSPECT)
+    needed = max(NormalDist().inv_cdf(1 - 0.05 / max(looks, 1)), least)
     return any(each.evidence > needed for each in memories)

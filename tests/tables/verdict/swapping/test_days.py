@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import ipmkit
+from benchmarks.studies.table_verdicts import busy_days
+from ipmkit.tables.verdict.swapping.days import Days
+from tests.support.mixed_tables import pair
+
+
+@pytest.mark.parametrize("counts", [(3, 3), (9, 1), (1, 2)])
+def test_on_even_days_the_contrast_is_students_on_the_daily_means(counts):
+    day = np.arange(sum(counts)).repeat(50)
+    rng = np.random.default_rng(0)
+    values = np.sin(2 * day) + rng.normal(size=len(day))
+    expected = stats.ttest_ind(*np.split(values.reshape(-1, 50).mean(axis=1), counts[:1]))
+    assert Days(day, counts).contrast(values) == pytest.approx((expected[0] ** 2, expected.df))
+
+
+@pytest.mark.parametrize(("days", "later", "quiet"), [(3, 3, None), (12, 1, False)])
+def test_a_few_days_ups_and_downs_are_no_change(days, later, quiet):
+    tables = [busy_days(np.random.default_rng(seed), days, later) for seed in range(8)]
+    verdicts = [ipmkit.compare(*each).changed for each in tables]
+    assert verdicts.count(True) <= 2 < verdicts.count(quiet)
+    assert sum(ipmkit.compare(*each, ignore="date").changed for each in tables) >= 4
+
+
+def test_unix_times_have_days_too():
+    tables = busy_days(np.random.default_rng(0), 3)
+    stamped = [
+        each.assign(date=each.date.to_numpy("M8[s]").astype(int) + each.index) for each in tables
+    ]
+    assert "to the next" in ipmkit.compare(*stamped).notes[-1]
+
+
+@pytest.mark.parametrize("change", ["x0 = x0 + 8", "x0 = (x0 + 5) * 1000"])
+@pytest.mark.parametrize("days", [2, 3])
+def test_a_change_far_beyond_the_days_spread_is_found(days, change):
+    reference, current = busy_days(np.random.default_rng(0), days, rows=300)
+    result = ipmkit.compare(reference, current.eval(change))
+    assert (result.changed, result.columns[0].name) == (True, "x0")
+    assert "to the next" in result.notes[-1]
+
+
+@pytest.mark.parametrize(("column", "value"), [("price", np.nan), ("colour", "pink")])
+def test_restless_columns_hide_no_change_in_the_calm_ones(column, value):
+    days = busy_days(np.random.default_rng(0), 3, rows=400)
+    reference, current = (
+        pd.concat([each[:1000].reset_index(drop=True), calm], axis=1)
+        for each, calm in zip(days, pair(1000), strict=True)
+    )
+    current.loc[::6, column] = value
+    assert ipmkit.compare(reference, current)[column].changed
