@@ -1,8 +1,10 @@
 """Each way in, beside the array call plus its conversion; and growth at ten times the size."""
 
 import io
+import subprocess
+import sys
 import tracemalloc
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -44,6 +46,22 @@ FORMATS = {
         partial(pd.read_excel, engine="calamine"),
     ),
     "npy": (lambda frame, path: np.save(path, frame.to_numpy().copy()), np.load),
+    "tsv": (partial(pd.DataFrame.to_csv, index=False, sep="\t"), pd.read_table),
+    "csv.gz": (
+        partial(
+            pd.DataFrame.to_csv, index=False, compression={"method": "gzip", "compresslevel": 1}
+        ),
+        pd.read_csv,
+    ),
+    "json": (partial(pd.DataFrame.to_json, orient="records"), pd.read_json),
+    "gap.csv": (
+        lambda frame, path: frame.assign(x1=frame["x1"].drop(70)).to_csv(path, index=False),
+        lambda path: pd.read_csv(path).dropna(),
+    ),
+    "labelled.csv": (
+        lambda frame, path: frame.assign(label='Smith, "Jo"').to_csv(path, index=False),
+        lambda path: pd.read_csv(path).drop(columns="label"),
+    ),
 }
 
 
@@ -80,18 +98,34 @@ def files(suffix, shape):
     return paths
 
 
-def file_door(suffix, shape):
+def file_door(suffix, shape, distance=ipmkit.mmd):
+    metric = distance.__name__
+
     def command():
-        with redirect_stdout(io.StringIO()):
-            if run(["distance", *files(suffix, shape), "--metric", "mmd"]):
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            if run(["distance", *files(suffix, shape), "--metric", metric]):
                 raise AssertionError(f"the {suffix} files were refused")
 
     def converted():
-        return ipmkit.mmd(*(np.asarray(FORMATS[suffix][1](path)) for path in files(suffix, shape)))
+        return distance(*(np.asarray(FORMATS[suffix][1](path)) for path in files(suffix, shape)))
 
-    name = f"`ipmkit distance`, mmd, {described(shape)}, {suffix}"
+    name = f"`ipmkit distance`, {metric}, {described(shape)}, {suffix}"
     peers = {f"{'NumPy' if suffix == 'npy' else 'pandas'} and arrays": converted}
     return Job(name, command, peers, TARGET, yardstick=True)
+
+
+def process_door(shape):
+    """The command as it is typed, beside a script that does the same."""
+
+    def launch(program):
+        command = [sys.executable, "-c", program, *files("csv", shape)]
+        subprocess.run(command, check=True, capture_output=True)
+
+    ours = "import sys; from ipmkit.cli.main import main; sys.argv.insert(1, 'distance'); main()"
+    script = "import sys, ipmkit, pandas; ipmkit.mmd(*map(pandas.read_csv, sys.argv[1:]))"
+    name = f"`ipmkit distance`, mmd, {described(shape)}, csv, whole process"
+    peers = {"a script with pandas": partial(launch, script)}
+    return Job(name, partial(launch, ours), peers, TARGET, yardstick=True)
 
 
 def cost(function, shape):
@@ -132,7 +166,13 @@ def jobs():
             yield memory_door(ipmkit.mmd, door, (1_000, 384))
     for suffix in FORMATS:
         yield file_door(suffix, (2_000, 8) if suffix == "xlsx" else (10_000, 32))
-    yield file_door("csv", (100, 5_000))
+    for suffix in ("csv", "gap.csv", "labelled.csv", "parquet"):
+        yield file_door(suffix, (100, 5_000))
+    for suffix in ("csv", "parquet", "jsonl", "xlsx", "npy"):
+        yield file_door(suffix, (100, 8))
+    yield process_door((100, 8))
+    for suffix in ("csv", "csv.gz", "parquet", "jsonl", "npy"):
+        yield file_door(suffix, (1_000_000, 1), ipmkit.wasserstein)
     for name, (function, order, *shape) in GROWTH.items():
         yield Figure(
             f"Growth of {name}, from {described(shape)}",

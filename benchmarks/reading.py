@@ -1,14 +1,17 @@
-"""Reading and typing two tables, beside pandas' bare parse; and memory on large inputs."""
+"""Reading two tables beside pandas, `compare` through each way in, and memory on large inputs."""
 
 import os
 import time
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 import pandas as pd
+import polars as pl
+import pyarrow.parquet
 
+import ipmkit
 from benchmarks.harness import Figure, Job, extra_memory
 from ipmkit.tables.columns.pairing import pair_tables
 
@@ -55,6 +58,25 @@ def with_pandas(columns, rows, suffix):
     return [getattr(pd, f"read_{suffix}")(path) for path in files(columns, rows, suffix)]
 
 
+@lru_cache(2)
+def frames(read, table):
+    return [read(path) for path in files(*table)]
+
+
+def file_door(name, table):
+    peers = {"pandas and frames": lambda: ipmkit.compare(*with_pandas(*table))}
+    name = f"compare on {name}"
+    return Job(name, lambda: ipmkit.compare(*files(*table)), peers, "0.83x", yardstick=True)
+
+
+def frame_door(name, read, table):
+    def call(read):
+        return ipmkit.compare(*frames(read, table))
+
+    peers = {"pandas frames": partial(call, pd.read_parquet)}
+    return Job(f"compare on {name}", partial(call, read), peers, "0.83x", yardstick=True)
+
+
 def compare_memory(sources):
     return f"{extra_memory('import ipmkit', f'ipmkit.compare(*{sources()})'):.0f} MB"
 
@@ -85,6 +107,15 @@ def jobs():
     }.items():
         peers = {"pandas, parsing only": partial(with_pandas, *table)}
         yield Job(f"read {name}", partial(ours, *table), peers, yardstick=True)
+        yield file_door(name, table)
+    for suffix in ("csv", "parquet"):
+        for rows in (100, 10_000):
+            yield file_door(f"{suffix}, {rows:,} rows each, mixed", (MIXED, rows, suffix))
+    for library, read in {"Polars": pl.read_parquet, "Arrow": pyarrow.parquet.read_table}.items():
+        for rows in (100, 100_000):
+            yield frame_door(
+                f"{library}, {rows:,} rows each, mixed", read, (MIXED, rows, "parquet")
+            )
     million = partial(files, MIXED, 1_000_000, "csv")
     yield Figure("compare, CSV, a million rows each", partial(compare_memory, million), "2 GB")
     yield Figure("compare, folders, 20 million rows each", partial(compare_memory, folders), "2 GB")

@@ -85,12 +85,21 @@ def test_partition_folders_become_columns(tmp_path):
     assert shown(paired(root)) == {"x": ["5", "2", "4"], "region": ["east", "east", "west"]}
 
 
-@pytest.mark.parametrize("name", ["a*", "a?", "a[1]", "a{1,2}", "it's", "é 1"])
+@pytest.mark.parametrize("name", ["a*", "a?", "a[1]", "a{1,2}", "it's", "é 1", "a\\[1]", "a\\1"])
 def test_a_name_is_not_a_pattern(tmp_path, name):
     for each, values in (("a1", [100, 700]), (name, [5, 2])):
         with (tmp_path / f"{each}.parquet").open("wb") as file:
             pl.DataFrame({"x": values}).write_parquet(file)
     assert shown(paired(tmp_path / f"{name}.parquet")) == {"x": ["5", "2"]}
+
+
+def test_a_backslash_never_leads_to_another_file(tmp_path):
+    (tmp_path / "a").mkdir()
+    for name in ("a/1.parquet", "a\\[1].parquet"):
+        with (tmp_path / name).open("wb") as file:
+            pl.DataFrame({"x": [5, 2]}).write_parquet(file)
+    with pytest.raises(ValueError, match="rename it"):
+        paired(tmp_path / name)
 
 
 def test_a_folder_without_parquet_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from ipmkit.tables.columns.dates import find_order, parse_date
 from ipmkit.tables.columns.numerals import find_mark, parse_number
 from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
-from ipmkit.tables.reading.spelling import missing_spellings
+from ipmkit.tables.reading.spelling import ISO_DATES, missing_spellings
 from ipmkit.tables.reading.table import Opaque, Table, Text, Typed, quoted
 
 PROBED_CELLS = 48
@@ -164,6 +165,11 @@ def _numbers(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
 
 
 def _dates(raw: Raw, levels: list[str], options: ReadOptions) -> Content:
+    if ISO_DATES.fullmatch(text := "\n".join(levels) + "\n"):
+        with suppress(ValueError):  # no such day
+            moments = np.array(text.replace("Z", "").splitlines(), "datetime64[us]")
+            if len(moments) == len(levels):
+                return Content(raw, "date", moments.astype(np.int64) / 1e6)
     order, doubt = (options.date_order, None) if options.date_order else find_order(levels)
     values = np.array([parse_date(level, order) for level in levels])
     return Content(raw, "date", values, np.flatnonzero(np.isnan(values)), order=order, doubt=doubt)

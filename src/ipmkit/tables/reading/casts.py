@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ipmkit.tables.reading.database import Field, spelled
-from ipmkit.tables.reading.spelling import ISO_DATE, PLAIN
+from ipmkit.tables.reading.spelling import ISO_DATE, ISO_DATES, PLAIN
 
-_DATES = re.compile(rf"(?:{ISO_DATE}\n)++")
 _NUMBERS = {mark: re.compile(rf"(?:{plain}\n)++") for mark, plain in PLAIN.items()}
 
 
@@ -25,7 +24,7 @@ class Casts:
         if not numbers.fullmatch(text):
             text = "".join(f"{cell}\n" for cell in first_cells if cell.lower() not in self.missing)
             if text and not numbers.fullmatch(text):
-                return "date" if _DATES.fullmatch(text) else "text"
+                return "date" if ISO_DATES.fullmatch(text) else "text"
         return "text" if self.mark == "?" and "." in text else "number"
 
     def field(self, column: str, form: str) -> Field:

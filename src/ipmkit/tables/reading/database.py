@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -20,8 +21,10 @@ Connection = duckdb.DuckDBPyConnection
 
 _MANY_ROWS = 30_000
 """From here on, three queries cost less than a Python string for each cell."""
-_WHOLE = r"u?(tiny|small|big)int|u?integer"
-_REAL = r"u?hugeint|decimal|double|float"
+_WHOLE = {
+    sign + each for sign in ("", "u") for each in ("tinyint", "smallint", "integer", "bigint")
+}
+_REAL = {"hugeint", "uhugeint", "decimal", "double", "float"}
 
 
 def _open(spill: str, threads: int) -> Connection:
@@ -49,9 +52,14 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def connect(scratch: Path, threads: int | None, small: bool) -> Iterator[Connection]:
+def connect(threads: int | None, small: bool) -> Iterator[Connection]:
     threads = thread_count(threads)
-    with _kept().cursor() if small else _open(str(scratch / "spill"), threads) as connection:
+    with ExitStack() as stack:
+        if small:
+            connection = stack.enter_context(_kept().cursor())
+        else:
+            spill = stack.enter_context(TemporaryDirectory(prefix="ipmkit-"))
+            connection = stack.enter_context(_open(spill, threads))
         connection.execute("set enable_progress_bar = false; set streaming_buffer_size = '1GB'")
         try:
             yield connection
@@ -72,9 +80,14 @@ def identifier(name: str) -> str:
 
 def file_literal(path: Path) -> str:
     """Exactly this file: absolute, so no URL, and with no character left that makes a pattern."""
-    pattern = re.sub(r"[*?[]", r"[\g<0>]", path.absolute().as_posix())
-    # In a pattern a backslash parts folders, so it is matched as "none of the other characters".
-    return literal(pattern.replace("\\", "[!]-\x7f\x01-[]"))
+    name = path.absolute().as_posix()
+    if "\\" not in name:
+        return literal(re.sub(r"[*?[]", r"[\g<0>]", name))
+    # No pattern can match a backslash, but one that matches nothing is taken for a name.
+    with _kept().cursor() as cursor:
+        if cursor.execute(f"from glob({literal(name)})").fetchall() != [(name,)]:
+            raise ValueError(f"{path} cannot be told from other files; rename it without backslash")
+    return literal(name)
 
 
 def spelled(expression: str, spellings: Iterable[str]) -> str:
@@ -103,24 +116,23 @@ def fields(relation: duckdb.DuckDBPyRelation) -> list[Field]:
 
 
 def _fields(name: str, sql: str, kind: Any) -> Iterator[Field]:
-    if kind.id == "struct":
+    family = kind.id
+    if family in _REAL:
+        yield Field(name, sql if family in ("float", "double") else f"{sql}::double", "real")
+    elif family in _WHOLE or family == "boolean":
+        yield Field(name, sql, "typed")
+    elif family == "struct":
         for member, member_kind in kind.children:
             inner = f"struct_extract({sql}, {literal(member)})"
             yield from _fields(f"{name}.{member}", inner, member_kind)
-    elif kind.id in ("list", "array") and re.fullmatch(
-        f"{_WHOLE}|{_REAL}", entry := kind.children[0][1].id
-    ):
+    elif family in ("list", "array") and (entry := kind.children[0][1].id) in _WHOLE | _REAL:
         yield Field(name, f"{sql}::{'float' if entry == 'float' else 'double'}[]", "vector")
-    elif re.fullmatch(f"{_WHOLE}|boolean", kind.id):
-        yield Field(name, sql, "typed")
-    elif re.fullmatch(_REAL, kind.id):
-        yield Field(name, sql if kind.id == "float" else f"{sql}::double", "real")
-    elif kind.id == "interval":
+    elif family == "interval":
         yield Field(name, f"epoch({sql})", "real")
-    elif kind.id.startswith(("date", "timestamp")):
+    elif family.startswith(("date", "timestamp")):
         yield Field(name, f"case when isfinite({sql}) then {sql}::timestamp end", "typed")
-    elif kind.id in ("blob", "list", "array", "map"):
-        yield Field(name, sql, "bytes" if kind.id == "blob" else "lists")
+    elif family in ("blob", "list", "array", "map"):
+        yield Field(name, sql, "bytes" if family == "blob" else "lists")
     else:
         yield Field(name, f"({sql} ->> '$')" if str(kind) == "JSON" else f"{sql}::varchar", "text")
 
@@ -172,8 +184,6 @@ def _text(connection: Connection, column: str) -> Text:
 
 def _vectors(lists: Any) -> Cells:
     """Nulls come masked, both whole lists and their entries. An empty list is missing too."""
-    filled = (
-        None if each is None or len(each) == 0 else np.ma.filled(each, np.nan)
-        for each in lists.tolist()
-    )
-    return array_cells(np.fromiter(filled, object, len(lists)))
+    rows = (each.filled(np.nan) if hasattr(each, "mask") else each for each in lists.tolist())
+    present = (each if each is not None and len(each) else None for each in rows)
+    return array_cells(np.fromiter(present, object, len(lists)))

@@ -18,7 +18,7 @@ from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import NUMERAL, PLAIN
 
 HEAD_LINES = 160
-HEAD_CHARACTERS = 400_000
+HEAD_CHARACTERS = 100_000
 JUDGED_LINES = 60
 FEWEST_LINES = 12
 UNSPLIT = "\x1f"

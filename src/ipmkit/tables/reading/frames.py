@@ -35,6 +35,10 @@ def _series_cells(series: Any) -> Cells:
     kind, missing = series.dtype, series.is_null().to_numpy()
     if missing.all():
         return Typed.of(np.full(len(missing), np.nan))
+    if kind in (narwhals.String, narwhals.Categorical, narwhals.Enum):
+        # On the way to NumPy, some libraries would pad every text to the longest.
+        present = series.drop_nulls().to_list()
+        return _with_gaps(array_cells(np.fromiter(present, object, len(present))), missing)
     if kind == narwhals.Datetime and kind.time_zone is not None:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     # Without its nulls a column keeps its own type on the way to NumPy.

@@ -1,8 +1,10 @@
 """A Parquet file or a folder of them. A large one is sampled; its counts stay exact."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
@@ -24,30 +26,31 @@ from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request
 from ipmkit.tables.reading.table import Table, Typed, column_names, name_key
 
+Connect = Callable[[], AbstractContextManager[Connection]]
+
 _SAVED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 def read_parquet(
-    connection: Connection, path: Path, name: str, options: ReadOptions, request: Request
+    connect: Connect, path: Path, name: str, options: ReadOptions, request: Request
 ) -> Table:
     alone = request.part[0] if request.part else path
     files, notes = parquet_files(path, name) if alone.is_dir() else ([alone], [])
-    try:
-        return _read(connection, path, files, name, options, request).noting(*notes)
-    except (duckdb.Error, UnicodeDecodeError) as error:
-        if isinstance(error, duckdb.InterruptException):
-            raise
-        raise _culprit(connection, files, name, error) from None
+    opened = partial(_naming_damage, connect, files, name)
+    with opened() as connection:
+        table, chosen, source = _read(connection, path, files, name, request)
+
+    def count() -> dict[str, int]:
+        with opened() as connection:
+            return count_missing(connection, chosen, source, table, options)
+
+    return replace(table, count_missing=cache(count) if table.total else dict).noting(*notes)
 
 
 def _read(
-    connection: Connection,
-    path: Path,
-    files: list[Path],
-    name: str,
-    options: ReadOptions,
-    request: Request,
-) -> Table:
+    connection: Connection, path: Path, files: list[Path], name: str, request: Request
+) -> tuple[Table, list[Field], str]:
+    """The table, its fields, and all that follows FROM in a query on every row."""
     listing = "[" + ", ".join(map(file_literal, files)) + "]"
     query = f"select num_rows from parquet_file_metadata({listing})"
     counts = [count for (count,) in connection.execute(query).fetchall()]
@@ -90,14 +93,13 @@ def _read(
         *cells, last = fetch(connection, [*chosen, Field("place", place, "typed")], taken, size)
         places = cast(Typed, last).values
     table = Table(name, dict(zip(names, cells, strict=True)), places)
-    if len(table.places) == rows:
-        return table
-    missing = count_missing(connection, chosen, source, table, options)
-    return replace(table, total=rows, missing_counts=missing).noting(
-        f"compared a random sample of {len(table.places):,} of its {rows:,} rows, the same for "
-        f"the same --seed, which gives effects to about ±{math.sqrt(2 / len(table.places)):.2g}; "
-        "row counts and missing shares are exact"
-    )
+    if len(places) < rows:
+        table = replace(table, total=rows).noting(
+            f"compared a random sample of {len(places):,} of its {rows:,} rows, the same for the "
+            f"same --seed, which gives effects to about ±{math.sqrt(2 / len(places)):.2g}; "
+            "row counts and missing shares are exact"
+        )
+    return table, chosen, source
 
 
 def _sharing(
@@ -124,14 +126,28 @@ def _width(connection: Connection, chosen: list[Field], source: str) -> int:
     return max(width, 1)
 
 
+@contextmanager
+def _naming_damage(connect: Connect, files: list[Path], name: str) -> Iterator[Connection]:
+    with connect() as connection:
+        try:
+            yield connection
+        except duckdb.InterruptException:
+            raise
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            raise _culprit(connection, files, name, error) from None
+
+
 def _culprit(connection: Connection, files: list[Path], name: str, error: Exception) -> ValueError:
     """DuckDB does not always name the file, so look: at every footer first, which is quick."""
     named = [file for file in files if str(file.absolute()) in str(error)]
     for check in ("count(*)", "max(hash(columns(*)))"):
-        for file in named or files:
+        # The scan that failed has read the files before the damaged one, so start from the end.
+        for file in named or reversed(files):
             try:
                 query = f"select {check} from read_parquet({file_literal(file)})"
                 connection.execute(query).fetchall()
+            except duckdb.InterruptException:
+                raise
             except (duckdb.Error, UnicodeDecodeError) as own:
                 return ValueError(f"{file} is damaged, or is not Parquet: {first_line(own)}")
     return ValueError(f"{name} could not be read as one table: {first_line(error)}")

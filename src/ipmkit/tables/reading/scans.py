@@ -141,11 +141,9 @@ class LineScan(Scan):
         cells = f"string_split(c0, {delimiter})"
         if self.decoded.beside_quotes:
             # Every other stretch between quotes is quoted. An empty one outside is a doubled quote.
-            stretch = f"""if(k % 2 = 0, part,
-                if(part = '' and k > 1, '"', replace(part, {delimiter}, chr(0))))"""
-            parts = (
-                f"list_transform(string_split(c0 || {delimiter}, '\"'), lambda part, k: {stretch})"
-            )
+            outside = f"if(part = '' and k > 1, '\"', replace(part, {delimiter}, chr(0)))"
+            parts = f"""list_transform(string_split(c0 || {delimiter}, '"'),
+                lambda part, k: if(k % 2 = 0, part, {outside}))"""
             unquoted = f"string_split(array_to_string({parts}, ''), chr(0))[:-2]"
             cells = f"if(contains(c0, '\"'), {unquoted}, {cells})"
         lines = self._csv(1, self.first_line - 1, "chr(0)", "quote = '', escape = ''")

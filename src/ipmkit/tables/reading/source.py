@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,13 +32,14 @@ def read_table(
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, role) if is_frame(source) else read_array(source, role)
     name, path = os.fspath(source), Path(source)
-    with TemporaryDirectory(prefix="ipmkit-") as folder:
-        scratch = Path(folder)
-        if not path.is_file() and not path.is_dir():  # a pipe can be read only once
-            with path.open("rb") as pipe, (scratch / "piped").open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-            path = scratch / "piped"
-        return _read_path(path, name, scratch, options, request, threads)
+    if path.is_file() or path.is_dir():
+        return _read_path(path, name, options, request, threads)
+    with TemporaryDirectory(prefix="ipmkit-") as scratch:  # a pipe can be read only once
+        with path.open("rb") as pipe, Path(scratch, "piped").open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        table = _read_path(Path(copy.name), name, options, request, threads)
+        table.count_missing()  # while the copy lasts
+    return table
 
 
 def check_source(source: Any) -> None:
@@ -54,7 +56,7 @@ def is_small_file(source: Any) -> bool:
     """Whether reading it is likely to take under a second."""
     if not isinstance(source, str | os.PathLike) or not Path(source).is_file():
         return False
-    plain = Path(source).suffix.lower() in (".csv", ".tsv")
+    plain = Path(source).suffix.lower() in (".csv", ".tsv", *SUFFIXES)
     return Path(source).stat().st_size < (40 if plain else 8) * 2**20
 
 
@@ -73,12 +75,7 @@ def is_parquet(name: str) -> bool:
 
 
 def _read_path(
-    path: Path,
-    name: str,
-    scratch: Path,
-    options: ReadOptions,
-    request: Request,
-    threads: int | None,
+    path: Path, name: str, options: ReadOptions, request: Request, threads: int | None
 ) -> Table:
     """The first bytes tell the format, since names are often wrong."""
     start = MARK if path.is_dir() else _start(path)
@@ -89,9 +86,11 @@ def _read_path(
 
     from ipmkit.tables.reading import database, decoding, delimited, parquet, records
 
-    with database.connect(scratch, threads, is_small_file(path)) as connection:
-        if start.startswith(MARK) or path.suffix.lower() in SUFFIXES:
-            return parquet.read_parquet(connection, path, name, options, request)
+    connect = partial(database.connect, threads, is_small_file(path))
+    if start.startswith(MARK) or path.suffix.lower() in SUFFIXES:
+        return parquet.read_parquet(connect, path, name, options, request)
+    with TemporaryDirectory(prefix="ipmkit-") as folder, connect() as connection:
+        scratch = Path(folder)
         if start.startswith(_WORKBOOK_MARKS):
             from ipmkit.tables.reading.workbook import read_workbook
 

@@ -32,6 +32,7 @@ PLAIN = {
 """Numbers that lose nothing as floats: no leading zeros, no more whole digits than fit."""
 
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?"
+ISO_DATES = re.compile(rf"(?:{ISO_DATE}\n)++")
 
 EITHER_MARK = r"[1-9]\d{0,2}[.,]\d{3}"
 """A number such as 1.234, whose mark may be decimal or may stand for thousands."""

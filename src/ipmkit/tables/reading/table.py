@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self, TypeAlias
 
@@ -87,10 +87,14 @@ class Table:
     it is "", or "?" if a point is in doubt too."""
     total: int | None = None
     """The rows of the source, where these are only a sample of them."""
-    missing_counts: Mapping[str, int] = field(default_factory=dict)
-    """Beside ``total``: each column's missing cells in the source."""
+    count_missing: Callable[[], Mapping[str, int]] = dict
     part: str | None = None
     """Which rows of the source these are, such as "year = 2024"."""
+
+    @property
+    def missing_counts(self) -> Mapping[str, int]:
+        """Beside ``total``: each column's missing cells in the source, counted on first use."""
+        return self.count_missing()
 
     def take(self, rows: Integers) -> "Table":
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}

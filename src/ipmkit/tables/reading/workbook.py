@@ -60,5 +60,7 @@ def _typed_mark(rows: Sequence[Sequence[object]], name: str) -> str:
 
 def _written(cell: object, mark: str) -> object:
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) < 1e18 else str(cell).replace(".", mark)
+        if cell.is_integer() and abs(cell) < 1e18:
+            return int(cell)
+        return cell if mark == "." else str(cell).replace(".", mark)
     return " ".join(cell.splitlines()) if isinstance(cell, str) else cell
