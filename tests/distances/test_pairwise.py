@@ -3,13 +3,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.spatial.distance import pdist
 
 import ipmkit
 from ipmkit import pairwise
+from ipmkit.distances import pairwise as pairwise_module
 
 RNG = np.random.default_rng(0)
 CLOUDS = [RNG.normal(k, 1 + k, (12 + k, 2)) for k in range(4)]
+LINES = [CLOUDS[0][:, 0], CLOUDS[0][:, 1], ipmkit.Discrete(CLOUDS[1][:, 0], RNG.random(13))]
 LABELS = [list("aabc"), list("abbbc"), list("abcc")]
 
 
@@ -28,7 +31,13 @@ def one_by_one(distance, samples, **options):
         ("kolmogorov", [each[:, 0] for each in CLOUDS], {}),
         ("total_variation", LABELS, {}),
         ("hellinger", LABELS, {}),
-        ("kl", LABELS, {}),
+        ("kl", [*LABELS, list("abd")], {}),
+        ("chi2", [pd.Series(each) for each in (*LABELS, ["a", None])], {}),
+        ("jensen_shannon", [*LABELS, list("xy")], {}),
+        ("wasserstein", LINES, {}),
+        ("energy", LINES, {}),
+        ("mmd", [*CLOUDS, CLOUDS[0] + 1e-6, CLOUDS[1][::-1]], {"bandwidth": 2}),
+        ("energy", [*CLOUDS, CLOUDS[0] + 1e9, CLOUDS[1] + 1e9], {}),
     ],
 )
 def test_holds_the_distance_of_each_pair(name, samples, options):
@@ -48,6 +57,33 @@ def test_one_bandwidth_serves_all_pairs(distance):
 def test_one_set_of_directions_serves_all_pairs():
     matrix = pairwise(ipmkit.sliced_wasserstein, [[[0, 0]], [[1, 1]], [[3, 3]]], directions=3)
     np.testing.assert_allclose(matrix / matrix[0, 1], [[0, 1, 3], [1, 0, 2], [3, 2, 0]])
+
+
+@pytest.mark.parametrize("most_masses", [0, 10**6])
+@pytest.mark.parametrize(
+    "distance",
+    [
+        ipmkit.total_variation,
+        ipmkit.hellinger,
+        partial(ipmkit.divergence, phi=lambda t: abs(t - 1), at_zero=1, slope_at_infinity=1),
+    ],
+)
+def test_one_set_of_bins_serves_all_pairs(monkeypatch, distance, most_masses):
+    monkeypatch.setattr(pairwise_module, "MOST_MASSES", most_masses)
+    samples = [each[:, 0] for each in CLOUDS]
+    edges = np.quantile(np.concatenate(samples), np.linspace(0, 1, 6))
+    expected = one_by_one(distance, samples, bins=edges)
+    assert not np.allclose(expected, one_by_one(distance, samples, bins=5))
+    np.testing.assert_allclose(pairwise(distance, samples, bins=5), expected, rtol=1e-12)
+    np.testing.assert_allclose(pairwise(partial(distance, bins=5), samples), expected, rtol=1e-12)
+
+
+def test_named_distributions_share_their_bins_too():
+    laws = [stats.uniform(start) for start in (0, 0.5, 1)]  # the mixture's median is 1
+    expected = [[0, 0.5, 1], [0.5, 0, 0.5], [1, 0.5, 0]]
+    np.testing.assert_allclose(pairwise("total_variation", laws, bins=2), expected, atol=1e-12)
+    counts = [stats.poisson(1), stats.poisson(9), [0, 20]]
+    assert 0.9 < pairwise("total_variation", counts, bins=2)[0, 1] < 1
 
 
 def test_your_own_function_sees_your_own_input_in_both_orders():
@@ -74,7 +110,9 @@ def test_none_or_one_sample():
         ("mmd", pd.DataFrame({"a": [1, 2]}), "samples must be a list or a dict"),
         ("energy", {"may": [1], "june": [np.nan]}, r"samples\['june'\] has NaN"),
         ("energy", [[1, 2], [[1, 2]]], r"samples\[1\] has dimension 2"),
-        ("kl", [[1], [2], [0.5]], r"while comparing samples\[0\] with samples\[2\]"),
+        ("kl", [[1], [2], [0.5]], r"samples\[2\] has values that are not whole"),
+        ("kl", [[1], [2], ["a"]], r"samples\[1\] holds numbers where samples\[2\] holds text"),
+        (lambda p, q: len(p) + len(q), [[1], [2], 3], r"comparing samples\[0\] with samples\[2\]"),
     ],
 )
 def test_bad_input_is_named(distance, samples, message):

@@ -81,6 +81,10 @@ def test_every_form_of_labels_agrees_with_counting(form, n, kinds):
     ("x", "y"),
     [
         (["a", None, float("nan"), pd.NA], pd.Series(["a", None, None, None])),
+        (pd.Series(["a", None]), pd.Series([None, "a"], dtype="category")),
+        (pd.Series(["a", None], dtype="string[pyarrow]"), pd.Series([None, "a"])),
+        (pd.Series(["a", None], dtype=pd.ArrowDtype(pa.string())), pd.Series([None, "a"])),
+        (pd.Series(["a", None], dtype="category"), [None, "a"]),
         (pl.Series(["a", None]), np.ma.array(["a", "b"], mask=[0, 1])),
         (pd.Series([True, None], dtype="boolean"), [None, True]),
         ([True, False], [1.0, -0.0]),
@@ -200,6 +204,7 @@ def test_long_columns_are_not_copied(kind):
         ([1], pd.Series([1, None], dtype="Int64"), None, "NaN"),
         ([1, np.inf], [1], None, "infinity"),
         ([1, 2], ["1", "2"], None, "numbers where q holds text"),
+        (pd.Series(["1"]), pd.Series([1]), None, "text where q holds numbers"),
         (["a"], ["a"], 3, "bins needs numbers"),
         ([0.5], [0.5], 0, "bins"),
         ([0.5], [0.5], 2.5, "bins"),

@@ -87,3 +87,22 @@ def test_bad_panels_and_ramps_are_refused():
         best_judge([abs, 2], [0], [1])
     with pytest.raises(ValueError, match="height"):
         Ramp(0, -1, 1)
+
+
+@pytest.mark.parametrize("judge", [np.tanh, np.signbit, Ramp(0.2, 1, 3)])
+def test_long_samples_are_scored_in_runs_on_any_threads(judge):
+    x, y = np.random.default_rng(0).normal([[0], [0.3]], 1, (2, 600_001))
+    weights = np.arange(len(y))
+    expected = abs(judge(x[::2]).mean() - np.average(judge(y), weights=weights))
+    one, three = (gap(judge, x[::2], Discrete(y, weights), threads=count) for count in (1, 3))
+    assert one == three == pytest.approx(expected, rel=1e-12)
+
+
+def test_other_judges_see_a_copy_of_the_whole_sample():
+    def spread(points):
+        points -= points.mean()
+        return points**2
+
+    x = np.arange(100_000.0)
+    assert gap(spread, x, x[:1]) == pytest.approx(x.var())
+    np.testing.assert_array_equal(x, np.arange(100_000))

@@ -22,7 +22,9 @@ class BestJudge(Distance):
         return {**super()._figures(), "index": self.index, "gaps": self.gaps}
 
 
-def best_judge(panel: Iterable[AnyJudge], p: Distribution, q: Distribution) -> BestJudge:
+def best_judge(
+    panel: Iterable[AnyJudge], p: Distribution, q: Distribution, *, threads: int | None = None
+) -> BestJudge:
     """The largest gap that any judge of a finite panel earns.
 
     Parameters
@@ -30,6 +32,8 @@ def best_judge(panel: Iterable[AnyJudge], p: Distribution, q: Distribution) -> B
     panel : list of callables
         Each as for `gap`.
     p, q : sample, Discrete or SciPy distribution
+    threads : int, optional
+        As for `gap`.
 
     Returns
     -------
@@ -46,7 +50,7 @@ def best_judge(panel: Iterable[AnyJudge], p: Distribution, q: Distribution) -> B
     judges = list(panel)
     if not judges:
         raise ValueError("panel is empty; it needs at least one judge")
-    leads = signed_gaps({f"panel[{i}]": judge for i, judge in enumerate(judges)}, p, q)
+    leads = signed_gaps({f"panel[{i}]": judge for i, judge in enumerate(judges)}, p, q, threads)
     gaps = tuple(map(abs, leads))
     index = gaps.index(max(gaps))
     witness = partial(oriented, judges[index], leads[index])

@@ -25,7 +25,7 @@ def line_gap(p: Measure, q: Measure, threads: int | None = None) -> LineGap:
         )
     p, q = tabulated(p), tabulated(q)
     if isinstance(p, Sample) and isinstance(q, Sample):
-        return SampleGap(p.points[:, 0], p.weights, q.points[:, 0], q.weights, threads)
+        return SampleGap.of(p, q, threads)
     from ipmkit.laws.gap import LawGap
 
     return LawGap(p, q)

@@ -34,7 +34,7 @@ def _summed(
         total = law_divergence(rule, p, q, None if bins is None else table)
     else:
         table = tabulate(p, q, bins)
-        total = math.fsum(rule.of_masses(table.p, table.q).data)
+        total = rule.total(table.p, table.q)
     return DivergenceValue(name, min(total, rule.ceiling), p=p, q=q, table=table)
 
 
@@ -159,4 +159,4 @@ def divergence(
     for name, limit in (("at_zero", at_zero), ("slope_at_infinity", slope_at_infinity)):
         if limit is not None and real_number(limit, name) == -math.inf:
             raise ValueError(f"{name} is -inf, which no convex phi gives")
-    return _summed("divergence", terms.custom(phi, at_zero, slope_at_infinity), p, q, bins)
+    return _summed("divergence", terms.Custom(phi, at_zero, slope_at_infinity), p, q, bins)

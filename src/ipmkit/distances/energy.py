@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ipmkit.distances.bandwidth import energy_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
 from ipmkit.engine.discrepancy import Cloud
@@ -76,22 +74,17 @@ def _on_the_line(p: Sample, q: Sample, given: list[Measure], threads: int | None
         squared, xx, yy = line_integrals(p, q)
         witness = partial(_streamed_witness, p, q, math.sqrt(squared), threads)
     else:
-        gap = _sorted(p, q, threads)
+        gap = SampleGap.of(p, q, threads)
         squared, xx, yy = 2 * gap.squared_area(), gap.p.mean_distance(), gap.q.mean_distance()
         witness = partial(_line_witness, gap, math.sqrt(squared), p.space)
     means = -xx, -yy, -(squared + xx + yy) / 2
     return KernelDistance.of("energy", NEGATIVE_DISTANCE, given, squared, means, witness)
 
 
-def _sorted(p: Sample, q: Sample, threads: int | None) -> SampleGap:
-    x, y = (np.asarray(each.points)[:, 0] for each in (p, q))
-    return SampleGap(x, p.weights, y, q.weights, threads)
-
-
 def _streamed_witness(p: Sample, q: Sample, norm: float, threads: int | None) -> Judge:
     """The line's own witness has a knot for each row, so rows on a cluster are summed instead."""
     if not any(isinstance(each.points, Remote) for each in (p, q)):
-        return _line_witness(_sorted(p, q, threads), norm, p.space)
+        return _line_witness(SampleGap.of(p, q, threads), norm, p.space)
     clouds = Cloud(p.points, p.masses), Cloud(q.points, q.masses)
     return KernelWitness(energy_kernel([p, q]), clouds, norm, p.space, threads)
 

@@ -1,20 +1,30 @@
 """The matrix of one distance between many samples."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import combinations, permutations, product
 from typing import Any
 
 import numpy as np
 
+from ipmkit.distances import all_pairs
+from ipmkit.distances.divergences import divergence
 from ipmkit.distances.registry import DISTANCES, by_name, checked_name, name_of, unbound
+from ipmkit.measures.counting.bins import checked_bins
+from ipmkit.measures.counting.cells import tallied
+from ipmkit.measures.counting.divergence_terms import RULES
+from ipmkit.measures.counting.labels import read_labels
+from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.inputs import as_measures
+from ipmkit.measures.law import is_law
 from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import is_frame
+from ipmkit.measures.sample import Sample
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Distribution, Floats
 
 SYMMETRIC = {*DISTANCES, "jensen_shannon", "hellinger"}
 ON_NUMBERS = {*DISTANCES} - {"total_variation"}
+MOST_MASSES = 2**24
+"""Samples times cells. Beyond it most are empty, so each pair keeps to its own."""
 
 
 def pairwise(
@@ -26,7 +36,8 @@ def pairwise(
 ) -> Floats:
     """The distance from each sample to each other, in a form that makes them comparable.
 
-    `mmd` gets one bandwidth for all pairs, and `sliced_wasserstein` one set of directions.
+    `mmd` gets one bandwidth for all pairs, and `sliced_wasserstein` one set of directions. A count
+    of ``bins`` is placed once, at the quantiles of all the samples pooled.
 
     Parameters
     ----------
@@ -43,7 +54,7 @@ def pairwise(
     Returns
     -------
     ndarray
-        Entry (i, j) is ``float(distance(samples[i], samples[j]))``.
+        Entry (i, j) is ``float(distance(samples[i], samples[j]))``, given those shared choices.
 
     Examples
     --------
@@ -57,30 +68,36 @@ def pairwise(
     function = by_name(distance) if isinstance(distance, str) else distance
     labels, inputs = _listed(samples)
     workers, count = thread_count(threads), len(inputs)
+    matrix = np.full((count, count), np.nan)
+    if name is not None:
+        np.fill_diagonal(matrix, 0)
     if name in ON_NUMBERS and inputs:
         inputs = as_measures(*inputs, names=labels)
         _share_choices(name, inputs, options, workers)
-    if name is None:
-        pairs = list(product(range(count), repeat=2))
-    else:
-        pairs = list((combinations if name in SYMMETRIC else permutations)(range(count), 2))
+        _fill_from_samples(matrix, name, inputs, options, workers)
+    elif inputs and (name in RULES or getattr(function, "func", function) is divergence):
+        options = getattr(function, "keywords", {}) | options
+        inputs = _share_cells(matrix, name, inputs, labels, options, workers)
+    unknown = np.isnan(matrix)
+    pairs = np.argwhere(np.triu(unknown) if name in SYMMETRIC else unknown).tolist()
     if name in DISTANCES and len(pairs) < workers:  # too few pairs to fill the cores
         options, workers = options | {"threads": workers}, 1
     elif name in DISTANCES:
         options = options | {"threads": 1}
 
-    def measure(pair: tuple[int, ...]) -> float:
+    def measure(pair: list[int]) -> float:
         try:
             return float(function(*(inputs[i] for i in pair), **options))
         except Exception as error:
             error.add_note("while comparing " + " with ".join(labels[i] for i in pair))
             raise
 
-    matrix = np.zeros((count, count))
     values = in_order(measure, pairs, workers, label="Comparing pairs")
     for (i, j), value in zip(pairs, values, strict=True):
         matrix[i, j] = value
-    return matrix + matrix.T if name in SYMMETRIC else matrix
+        if name in SYMMETRIC:
+            matrix[j, i] = value
+    return matrix
 
 
 def _listed(samples: Any) -> tuple[list[str], list[Distribution]]:
@@ -107,3 +124,45 @@ def _share_choices(
 
         wanted, dimension = options.get("directions", DIRECTIONS), measures[0].space.dimension
         options["directions"] = unit_directions(wanted, dimension, options.get("rng"))[0]
+
+
+def _fill_from_samples(
+    matrix: Floats, name: str, samples: list[Distribution], options: dict[str, Any], threads: int
+) -> None:
+    """Enter the distances that need less than a call for each pair."""
+    if not all(isinstance(each, Sample) for each in samples) or options.keys() - {"kernel"}:
+        return
+    if name in all_pairs.ON_THE_LINE and not options and samples[0].space.dimension == 1:
+        matrix[:] = all_pairs.on_the_line(name, samples, threads)
+    elif name == "mmd" or (name == "energy" and not options):
+        from ipmkit.distances.bandwidth import energy_kernel
+        from ipmkit.engine.discrepancy import Cloud, squared_matrix
+
+        kernel = options["kernel"] if options else energy_kernel(samples)
+        clouds = [Cloud(each.points, each.masses) for each in samples]
+        matrix[:] = np.sqrt(squared_matrix(kernel, clouds, threads))
+
+
+def _share_cells(
+    matrix: Floats,
+    name: str | None,
+    inputs: list[Distribution],
+    labels: list[str],
+    options: dict[str, Any],
+    threads: int,
+) -> list[Distribution]:
+    """Put all inputs on the same cells, and enter their distances if that is quick."""
+    bins = None if options.get("bins") is None else checked_bins(options["bins"])
+    if any(map(is_law, inputs)):
+        if isinstance(bins, int):
+            from ipmkit.laws.tables import law_bins
+
+            cuts = law_bins(bins, *as_measures(*inputs, names=labels)).cuts
+            options["bins"] = np.append(cuts, np.inf)
+        return inputs
+    cells, tallies = tallied(read_labels(*inputs, names=labels), bins, threads)
+    options["bins"] = None
+    if name and len(options) == 1 and len(inputs) * len(cells) <= MOST_MASSES:
+        matrix[:] = all_pairs.on_cells(name, tallies, len(cells), threads)
+        return inputs
+    return [Discrete(*tally) for tally in tallies]

@@ -1,6 +1,5 @@
 """Total variation: the panel of all scores from 0 to 1."""
 
-import math
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from ipmkit.distances.result import Distance
 from ipmkit.judges.indicator import Indicator
 from ipmkit.judges.law_witnesses import Intervals
 from ipmkit.measures.counting.cells import Table, tabulate
+from ipmkit.measures.counting.divergence_terms import TOTAL_VARIATION
 from ipmkit.measures.inputs import Measure
 from ipmkit.measures.law import is_law
 from ipmkit.runtime.types import Distribution, Floats
@@ -82,16 +82,23 @@ def total_variation(
             return _with_a_density(p, q)
     else:
         table = tabulate(p, q, bins, threads)
-    best = table.cells.take(table.p > table.q)
     return TotalVariation(
         "total_variation",
-        min(math.fsum(np.abs(table.p - table.q).data) / 2, 1.0),
+        TOTAL_VARIATION.total(table.p, table.q),
         p=p,
         q=q,
-        find_witness=partial(Indicator, best),
+        find_witness=partial(_indicator, table),
         table=table,
-        find_best_set=best.described,
+        find_best_set=partial(_best_set, table),
     )
+
+
+def _indicator(table: Table) -> Indicator:
+    return Indicator(table.cells.take(table.p > table.q))
+
+
+def _best_set(table: Table) -> list[Any]:
+    return _indicator(table).cells.described()
 
 
 def _with_a_density(p: Measure, q: Measure) -> TotalVariation:

@@ -57,6 +57,17 @@ def discrepancies(
     return results
 
 
+def squared_matrix(kernel: Kernel, clouds: Sequence[Cloud], threads: int | None) -> Floats:
+    """The squared MMD of every two clouds, or NaN where they need the care of `discrepancies`."""
+    points, masses = zip(*map(_without_repeats, clouds), strict=True)
+    frame = replace(Frame.around(*points), single=False)
+    [means] = pair_sums([kernel], points, masses, threads, frame)
+    within = means.diagonal()
+    squared = (within[:, None] - means) + (within - means)
+    size = np.maximum(np.abs(means), np.maximum.outer(np.abs(within), np.abs(within)))
+    return np.where((squared > CANCELLED * size) | np.eye(len(means), dtype=bool), squared, np.nan)
+
+
 def _summed(
     kernels: Sequence[Kernel], clouds: tuple[Cloud, Cloud], frame: Frame, threads: int | None
 ) -> list[Discrepancy]:

@@ -1,5 +1,6 @@
 """The gap that any callable earns between two distributions."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from ipmkit.judges.judge import Judge
 from ipmkit.judges.law_witnesses import Projected
+from ipmkit.judges.ramp import Ramp
 from ipmkit.measures.callables import evaluate, require_callable
 from ipmkit.measures.counting.labels import Labels, holds_labels, read_labels
 from ipmkit.measures.discrete import points_of
@@ -17,12 +19,16 @@ from ipmkit.measures.numbers import is_frame
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.measures.tensors import fed_tensors
+from ipmkit.runtime.cuts import cuts
+from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Distribution, Floats
 
 AnyJudge = Callable[[Any], Any]
 
+ROWS_IN_CACHE, ROWS_PER_TASK = 2**15, 2**18
 
-def gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
+
+def gap(judge: AnyJudge, p: Distribution, q: Distribution, *, threads: int | None = None) -> float:
     """How far the judge's mean score under ``p`` is from its mean score under ``q``.
 
     Parameters
@@ -32,6 +38,8 @@ def gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
         frame if you passed one. A function of a single point works too, more slowly.
     p, q : sample, Discrete or SciPy distribution
         Samples may hold labels.
+    threads : int, optional
+        For a NumPy ufunc or a `Ramp`; by default, all cores. Other judges run on your thread.
 
     Returns
     -------
@@ -44,7 +52,7 @@ def gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
     >>> gap(lambda label: label == "red", ["red", "blue"], ["blue"])
     0.5
     """
-    return abs(signed_gap(judge, p, q))
+    return abs(signed_gaps({"judge": judge}, p, q, threads)[0])
 
 
 def signed_gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
@@ -52,15 +60,19 @@ def signed_gap(judge: AnyJudge, p: Distribution, q: Distribution) -> float:
     return signed_gaps({"judge": judge}, p, q)[0]
 
 
-def signed_gaps(judges: dict[str, AnyJudge], p: Distribution, q: Distribution) -> list[float]:
+def signed_gaps(
+    judges: dict[str, AnyJudge], p: Distribution, q: Distribution, threads: int | None = None
+) -> list[float]:
     """The same for several named judges, with the input checked once."""
     for name, judge in judges.items():
         require_callable(judge, name)
     if holds_labels(p, "p") or holds_labels(q, "q"):
         under_p, under_q = (partial(_mean_on_labels, side) for side in read_labels(p, q))
     else:
-        sides = zip(as_measures(p, q), (p, q), strict=True)
-        under_p, under_q = (partial(_mean_on_numbers, *side) for side in sides)
+        sides = zip(as_measures(p, q, copy=False), (p, q), strict=True)
+        under_p, under_q = (
+            partial(_mean_on_numbers, *side, threads=thread_count(threads)) for side in sides
+        )
     return [under_p(judge, name) - under_q(judge, name) for name, judge in judges.items()]
 
 
@@ -76,7 +88,9 @@ def _mean_on_labels(labels: Labels, judge: AnyJudge, name: str) -> float:
     return _mean(scores[labels.weights > 0], labels.weights[labels.weights > 0], name, labels.name)
 
 
-def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, name: str) -> float:
+def _mean_on_numbers(
+    measure: Measure, given: Distribution, judge: AnyJudge, name: str, threads: int = 1
+) -> float:
     if isinstance(measure, Law):
         from ipmkit.laws.expectation import expectation
 
@@ -96,8 +110,36 @@ def _mean_on_numbers(measure: Measure, given: Distribution, judge: AnyJudge, nam
         scores = scores if measure.kept is None else scores[measure.kept]
     else:
         judge = judge if isinstance(judge, Judge) else fed_tensors(judge, given)
+        if _is_pointwise(judge, measure) and math.isfinite(
+            mean := _by_runs(judge, measure, threads)
+        ):
+            return mean
         scores = _scores(judge, name, measure.space, measure.points)
     return _mean(scores, measure.weights, name, measure.name)
+
+
+def _is_pointwise(judge: AnyJudge, sample: Sample) -> bool:
+    """Whether it surely scores each number on its own, and leaves its input as it is."""
+    known = isinstance(judge, Ramp) or (
+        isinstance(judge, np.ufunc) and not judge.signature and {"d->d", "d->?"} & {*judge.types}
+    )
+    return bool(known) and sample.space.dimension == 1 and sample.space.origin is None
+
+
+def _by_runs(judge: AnyJudge, sample: Sample, threads: int) -> float:
+    """The mean score, with no array too long for the cache."""
+    score = judge.score if isinstance(judge, Ramp) else judge
+
+    def total(run: slice) -> float:
+        scores = score(sample.points[run].astype(float, copy=False)).ravel()
+        return float((scores if sample.weights is None else scores * sample.weights[run]).sum())
+
+    def task(rows: slice) -> float:
+        return sum(map(total, cuts(rows.stop, ROWS_IN_CACHE, rows.start)))
+
+    tasks = cuts(len(sample), ROWS_PER_TASK)
+    whole = sum(in_order(task, tasks, threads) if len(tasks) > 1 else map(task, tasks))
+    return whole / len(sample) if sample.weights is None else whole
 
 
 def _scores(judge: AnyJudge, name: str, space: Space, points: Floats) -> Floats:
@@ -116,10 +158,11 @@ def _scores(judge: AnyJudge, name: str, space: Space, points: Floats) -> Floats:
 
 
 def _mean(scores: Floats, weights: Floats | None, judge: str, side: str) -> float:
-    faults = ~np.isfinite(scores)
-    if faults.any():
+    with np.errstate(invalid="ignore"):
+        mean = float(scores.mean() if weights is None else (scores * weights).sum())
+    if not math.isfinite(mean) and (faults := ~np.isfinite(scores)).any():
         raise ValueError(
             f"{judge} gives {scores[faults][0]} on {faults.sum()} of the {len(scores)} points of "
             f"{side}; scores must be finite"
         )
-    return float(scores.mean() if weights is None else (scores * weights).sum())
+    return mean

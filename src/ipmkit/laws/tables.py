@@ -33,7 +33,7 @@ def law_table(p: Distribution, q: Distribution, bins: Any) -> tuple[Measure, Mea
 def _binned(p: Measure, q: Measure, bins: int | Floats) -> Table:
     if p.space.dimension > 1:
         raise needs_samples("a table over bins")
-    cut = _quantile_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
+    cut = law_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
     ours, theirs = _masses(p, cut), _masses(q, cut)
     used = np.flatnonzero((ours > 0) | (theirs > 0))
     return Table(Cells([used], None, {0: cut}), ours[used], theirs[used])
@@ -58,23 +58,28 @@ def _masses(measure: Measure, bins: Bins) -> Floats:
     return masses
 
 
-def _quantile_bins(count: int, p: Measure, q: Measure) -> Bins:
-    """Bins with equal shares of (P + Q) / 2."""
-    p, q = tabulated(p), tabulated(q)
-    if isinstance(p, Sample) and isinstance(q, Sample):
-        return quantile_bins(count, p, q)
-    ours, theirs = _cdf(p), _cdf(q)
-    extremes = [[s.points.min(), s.points.max()] for s in (p, q) if isinstance(s, Sample)]
-    marks = np.unique(np.concatenate([*(part.marks for part in components(p, q)), *extremes]))
+def law_bins(count: int, *measures: Measure) -> Bins:
+    """Bins with equal shares of the even mixture."""
+    sides = [tabulated(each) for each in measures]
+    samples = [each for each in sides if isinstance(each, Sample)]
+    if len(samples) == len(sides):
+        return quantile_bins(count, *samples)
+    cdfs = [_cdf(each) for each in sides]
+
+    def mixture(points: Floats) -> Floats:
+        return np.asarray(sum(cdf(points) for cdf in cdfs) / len(cdfs))
+
+    extremes = [[each.points.min(), each.points.max()] for each in samples]
+    marks = np.unique(np.concatenate([*(part.marks for part in components(*sides)), *extremes]))
     shares = np.arange(1, count) / count
-    after = ((ours(marks) + theirs(marks)) / 2).searchsorted(shares).clip(1, len(marks) - 1)
+    after = mixture(marks).searchsorted(shares).clip(1, len(marks) - 1)
     cuts = roots_between(
-        lambda x, rows: (ours(x) + theirs(x)) / 2 - shares[rows],
+        lambda x, rows: mixture(x) - shares[rows],
         marks[after - 1],
         marks[after],
         np.arange(count - 1),
     )
-    return Bins(np.unique(cuts), p.space)
+    return Bins(np.unique(cuts), sides[0].space)
 
 
 def _cdf(measure: Measure) -> Curve:

@@ -64,7 +64,7 @@ def points_of(given: Any) -> Any:
 
 def _normalised(given: Any) -> Floats:
     refuse_lazy(given, "weights")
-    weights = numeric_array(given, "weights").astype(float)
+    weights = numeric_array(given, "weights").astype(float, copy=False)
     if weights.ndim != 1:
         raise ValueError(f"weights has shape {weights.shape}; give one weight for each point")
     if len(weights) == 0:
@@ -80,7 +80,7 @@ def _normalised(given: Any) -> Floats:
     if largest == 0:
         raise ValueError("weights are all zero; at least one must be positive")
     if largest > 1e280:  # the sum could overflow
-        weights *= 2.0**-128
-    weights /= weights.sum()
+        weights = weights * 2.0**-128
+    weights = weights / weights.sum()
     weights.flags.writeable = False
     return weights

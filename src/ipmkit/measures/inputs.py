@@ -26,7 +26,7 @@ def as_measures(
     Without ``copy``, the points may be the user's own array in any layout, and must not be kept.
     """
     if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
-        return list(map(_plain_sample, inputs, names))
+        return [_plain_sample(each, name, copy) for each, name in zip(inputs, names, strict=False)]
     if all(isinstance(each, Sample | Law) for each in inputs):
         return list(inputs)
     read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
@@ -71,9 +71,10 @@ def _is_plain_vector(data: Distribution) -> bool:
     return plain and bool(np.count_nonzero(np.isfinite(points)) == len(points) > 0)
 
 
-def _plain_sample(data: Distribution, name: str) -> Measure:
+def _plain_sample(data: Distribution, name: str, copy: bool) -> Measure:
     weights = data.weights if isinstance(data, Discrete) else None
-    return _weighted(points_of(data)[:, None].copy(), weights, LINE, name)
+    points = points_of(data)[:, None]
+    return _weighted(points.copy() if copy else points, weights, LINE, name)
 
 
 def refuse_weights(given: Distribution, name: str) -> None:

@@ -34,11 +34,11 @@ class Bins:
         if len(cuts) > min(FEW_CUTS, len(coordinates) // 100):
             return cuts.searchsorted(coordinates, "right")
         indices = np.zeros(len(coordinates), np.int8)
-        for run in runs(len(coordinates), 2**16):
-            points, passed = coordinates[run].astype(float), indices[run]
+        for run in runs(len(coordinates), 2**15):
+            points, passed = coordinates[run].astype(float, copy=False), indices[run]
             for cut in cuts:
                 passed += (points >= cut).view(np.int8)
-        return indices.astype(np.int64)
+        return indices
 
     def intervals(self, indices: Integers) -> list[tuple[float, float]]:
         edges = np.concatenate(([-np.inf], self.space.decode(self.cuts), [np.inf]))
@@ -64,20 +64,20 @@ def given_bins(edges: Floats, space: Space) -> Bins:
     return Bins(cuts, space, closed=len(edges) > 1)
 
 
-def quantile_bins(count: int, p: Sample, q: Sample) -> Bins:
-    """Bins with equal shares of the pooled rows, or of (P + Q) / 2 where there are weights."""
-    pooled = np.concatenate((p.points[:, 0], q.points[:, 0])).astype(float, copy=False)
-    if p.weights is None and q.weights is None:
+def quantile_bins(count: int, *samples: Sample) -> Bins:
+    """Bins with equal shares of the pooled rows or, given weights, of the samples' even mixture."""
+    pooled = np.concatenate([each.points[:, 0] for each in samples], dtype=float)
+    if all(each.weights is None for each in samples):
         pooled = ascending(pooled)
         count = min(count, len(pooled))
         rows = -(np.arange(count) * (1 - len(pooled)) // count)
     else:
-        pooled, masses = ascending_with(pooled, np.concatenate((p.masses, q.masses)))
-        shares = masses.cumsum() / 2
+        pooled, masses = ascending_with(pooled, np.concatenate([each.masses for each in samples]))
+        shares = masses.cumsum() / len(samples)
         # The margin lets a share that is reached exactly count as reached, whatever the rounding.
         begun = np.diff(np.ceil(shares * (count * (1 - 1e-12))), prepend=0)
         rows = np.arange(len(pooled)).repeat(np.minimum(begun, 2).astype(int))
     values, repeats = np.unique(pooled[rows], return_counts=True)
     # A value that fills a whole share gets a bin to itself, or it would hide all that follow it.
     after = pooled.searchsorted(values[repeats > 1], "right")
-    return Bins(np.union1d(values[1:], pooled[after[after < len(pooled)]]), p.space)
+    return Bins(np.union1d(values[1:], pooled[after[after < len(pooled)]]), samples[0].space)

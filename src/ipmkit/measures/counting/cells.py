@@ -1,11 +1,13 @@
 """Two distributions as masses on the same cells: labels, bins, or rows of either."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ipmkit.measures.counting.arrow_text import coded_text, is_arrow
 from ipmkit.measures.counting.bins import Bins, checked_bins, given_bins, quantile_bins
 from ipmkit.measures.counting.grouping import LONG, Column, coded
 from ipmkit.measures.counting.label_values import canonical, joined, require_labels
@@ -92,40 +94,68 @@ def tabulate(
     p: Distribution, q: Distribution, bins: Any = None, threads: int | None = None
 ) -> Table:
     """Count two samples, or add up the weights of a `Discrete`, cell by cell."""
-    sides, binned = _prepared(read_labels(p, q), bins)
+    cells, tallies = tallied(read_labels(p, q), bins, threads)
+    ours, theirs = (tally.masses(len(cells)) for tally in tallies)
+    if ours.min() > 0 or (used := (ours > 0) | (theirs > 0)).all():
+        return Table(cells, ours, theirs)
+    return Table(cells.take(used), ours[used], theirs[used])
+
+
+class Tally(NamedTuple):
+    """One side's counts, or weights that sum to 1, and their cells. A cell may come up twice."""
+
+    codes: Integers | None
+    """None where they are all the cells, in order."""
+    amounts: Floats | Integers
+
+    def masses(self, cells: int) -> Floats:
+        totals = self.amounts if self.codes is None else np.bincount(*self, cells)
+        return totals if self.amounts.dtype.kind == "f" else totals / self.amounts.sum()
+
+
+def tallied(sides: list[Labels], bins: Any, threads: int | None) -> tuple[Cells, list[Tally]]:
+    """One set of cells for any number of sides, and what each has in them."""
+    sides, binned = _prepared(sides, bins)
     workers = thread_count(threads)
-    if min(map(len, sides)) < 8 * LONG:
-        tallies = [side.tally() for side in sides]
+    if sum(len(side) for side in sides if side.weights is None) < 8 * LONG:
+        found = [side.tally() for side in sides]
     else:
-        tallies = list(in_order(Labels.tally, sides, workers, label="Counting"))
-    (ours, our_amounts), (theirs, their_amounts) = tallies
-    codes, columns = _matched(sides, ours, theirs)
-    p_masses = _shares(codes[: len(our_amounts)], our_amounts, len(columns[0]))
-    q_masses = _shares(codes[len(our_amounts) :], their_amounts, len(columns[0]))
-    cells = Cells(columns, sides[0].names or sides[1].names, binned)
-    used = (p_masses > 0) | (q_masses > 0)
-    return Table(cells.take(used), p_masses[used], q_masses[used])
+        found = list(in_order(Labels.tally, sides, workers, label="Counting"))
+    rows, amounts = zip(*found, strict=True)
+    names = next((side.names for side in sides if side.names), None)
+    if _are_aligned(rows):
+        return Cells([rows[0][0].copy()], names, binned), [Tally(None, each) for each in amounts]
+    codes, columns = _matched(sides, rows)
+    parts = np.split(codes, np.cumsum([len(each) for each in amounts[:-1]]))
+    return Cells(columns, names, binned), list(map(Tally, parts, amounts))
 
 
 def cell_codes(x: Distribution, y: Distribution, bins: Any = None) -> tuple[Integers, int]:
     """The cell of each row of ``x`` and then of ``y``, and the number of cells."""
     sides, _ = _prepared(read_labels(x, y, names=("x", "y")), bins)
-    codes, columns = _matched(sides, *(side.arrays() for side in sides))
+    codes, columns = _matched(sides, [side.arrays() for side in sides])
     return codes, len(columns[0])
 
 
-def _shares(codes: Integers, amounts: Floats | Integers, count: int) -> Floats:
-    totals = np.bincount(codes, amounts, count)
-    return totals / float(totals.sum())
+def _are_aligned(rows: Sequence[list[Column]]) -> bool:
+    """Whether all sides list the same rising integers, as tables of probabilities do."""
+    first, *others = (columns[0] for columns in rows)
+    return (
+        len(rows[0]) == 1
+        and all(not is_arrow(each) and each.dtype.kind in "iu" for each in (first, *others))
+        and all(np.array_equal(first, each) for each in others)
+        and bool((first[1:] > first[:-1]).all())
+    )
 
 
-def _matched(
-    sides: list[Labels], ours: list[Column], theirs: list[Column]
-) -> tuple[Integers, list[Column]]:
-    """The cell of each row of both sides, and the cells."""
+def _matched(sides: list[Labels], rows: Sequence[list[Column]]) -> tuple[Integers, list[Column]]:
+    """The cell of each row of every side, and the cells."""
+    if all(is_arrow(columns[0]) for columns in rows):
+        codes, labels = coded_text([columns[0] for columns in rows])
+        return codes, [labels]
     pooled = []
-    for j, pair in enumerate(zip(ours, theirs, strict=True)):
-        parts = [canonical(column) for column in pair]
+    for j, columns in enumerate(zip(*rows, strict=True)):
+        parts = [canonical(as_array(column)) for column in columns]
         require_labels(sides, j, parts)
         pooled.append(joined(parts))
     codes, firsts = coded(pooled)
@@ -134,13 +164,14 @@ def _matched(
 
 def _prepared(sides: list[Labels], bins: Any) -> tuple[list[Labels], dict[int, Bins]]:
     """The sides with bin indices in place of numbers, and the bins of each such column."""
+    if bins is None and max(map(len, sides)) <= LONG:
+        return sides, {}
     numeric = [
         j for j in range(len(sides[0].columns)) if all(is_numeric(s.columns[j]) for s in sides)
     ]
     if bins is None:
-        if max(map(len, sides)) > LONG:
-            for j in numeric:  # refuse continuous samples before counting all their values
-                require_labels(sides, j, [canonical(as_array(s.columns[j][:100])) for s in sides])
+        for j in numeric:  # refuse continuous samples before counting all their values
+            require_labels(sides, j, [canonical(as_array(s.columns[j][:100])) for s in sides])
         return sides, {}
     bins = checked_bins(bins)
     if not numeric:
@@ -148,12 +179,15 @@ def _prepared(sides: list[Labels], bins: Any) -> tuple[list[Labels], dict[int, B
     sides, binned = [replace(s, columns=list(s.columns), frame=None) for s in sides], {}
     for j in numeric:
         given = [Discrete(as_array(side.columns[j]), side.weights) for side in sides]
-        p, q = as_samples(*given, names=[side.column_name(j) for side in sides])
-        binned[j] = (
-            quantile_bins(bins, p, q) if isinstance(bins, int) else given_bins(bins, p.space)
-        )
-        for side, sample in zip(sides, (p, q), strict=True):
-            side.columns[j] = np.zeros(len(side), np.int64)
-            rows = ... if sample.kept is None else sample.kept
-            side.columns[j][rows] = binned[j].index(sample.points[:, 0])
+        samples = as_samples(*given, names=[side.column_name(j) for side in sides], copy=False)
+        if isinstance(bins, int):
+            binned[j] = quantile_bins(bins, *samples)
+        else:
+            binned[j] = given_bins(bins, samples[0].space)
+        for side, sample in zip(sides, samples, strict=True):
+            indices = binned[j].index(sample.points[:, 0])
+            if sample.kept is not None:
+                indices, found = np.zeros(len(side), indices.dtype), indices
+                indices[sample.kept] = found
+            side.columns[j] = indices
     return sides, binned

@@ -1,96 +1,120 @@
 """What one cell adds to a divergence, from its two masses or from two log densities.
 
-Each formula takes the log of the larger mass and log(p / q). The multiple of p - q that sums to
-zero is left out, so no built-in term is negative and nothing cancels when p and q nearly agree.
+Each formula takes p, q and the lead p - q. The multiple of the lead that sums to zero is left out,
+so no built-in term is negative and nothing cancels when p and q nearly agree.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ipmkit.measures.callables import evaluate
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Floats
 
 LARGEST_LOG = 700.0
 NEGLIGIBLE_LOG = -100.0
-EXP_TAIL = [1 / math.factorial(k) for k in range(11, 1, -1)]
+TINY = float(np.finfo(float).tiny)
+CELLS_IN_CACHE = 2**14
 
 
-@dataclass(frozen=True)
-class Divergence:
+class Divergence(ABC):
     """A sum over cells that never passes ``ceiling``."""
 
-    formula: Callable[[Floats, Floats], Floats]
     ceiling: float = math.inf
 
-    def of_masses(self, p: Floats, q: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            larger, smaller = np.maximum(p, q), np.minimum(p, q)
-            excess = (larger - smaller) / smaller
-            size = np.where(np.isinf(excess), np.log(larger) - np.log(smaller), np.log1p(excess))
-            return self._terms(np.log(larger), np.copysign(size, p - q))
-
+    @abstractmethod
     def of_logs(self, log_p: Floats, log_q: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return self._terms(np.maximum(log_p, log_q), log_p - log_q)
+        """Each cell's term, from the logarithms of its masses."""
 
-    def _terms(self, log_larger: Floats, log_ratio: Floats) -> Floats:
-        terms, used = np.zeros(log_larger.shape), log_larger != -np.inf
-        terms[used] = self.formula(log_larger[used], log_ratio[used])
+    def of_masses(self, p: Floats, q: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return self.of_logs(np.log(p), np.log(q))
+
+    def total(self, p: Floats, q: Floats) -> float:
+        """The sum over two vectors of masses. A short one is rounded only once."""
+        parts = (self.of_masses(p[run], q[run]) for run in cuts(len(p), CELLS_IN_CACHE))
+        sums = (math.fsum(part.data) if len(p) < 1024 else part.sum() for part in parts)
+        return min(math.fsum(sums), self.ceiling)
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltIn(Divergence):
+    formula: Callable[[Floats, Floats, Floats], Floats]
+    ceiling: float = math.inf
+    growth: Callable[[Floats], Floats] = np.zeros_like
+    """The log of a term over p, given a large log(p / q). It carries on where q underflows."""
+
+    @np.errstate(all="ignore")
+    def of_masses(self, p: Floats, q: Floats) -> Floats:
+        terms: Floats = np.fmax(self.formula(p, q, p - q), 0)  # 0 / 0 adds nothing
         return terms
 
+    @np.errstate(all="ignore")
+    def of_logs(self, log_p: Floats, log_q: Floats) -> Floats:
+        log_larger, log_ratio = np.maximum(log_p, log_q), log_p - log_q
+        held = log_ratio.clip(-LARGEST_LOG, LARGEST_LOG)
+        lead = np.copysign(np.expm1(-np.abs(held)), held)
+        terms = self.formula(np.exp(np.minimum(held, 0)), np.exp(np.minimum(-held, 0)), lead)
+        terms *= np.exp(-self.growth(np.maximum(held, 2)))
+        terms *= np.exp(log_larger + self.growth(np.maximum(log_ratio, 2)))
+        return np.where(log_larger == -np.inf, 0, terms)
 
-def _kl(log_larger: Floats, log_ratio: Floats) -> Floats:
+
+def _kl(p: Floats, q: Floats, lead: Floats) -> Floats:
     """p log(p / q) - p + q."""
-    p_share, q_share = np.exp(np.minimum(log_ratio, 0)), np.exp(np.minimum(-log_ratio, 0))
-    far = np.where(p_share > 0, p_share * log_ratio, 0) - p_share + q_share
-    near = p_share * log_ratio**2 * np.polyval(EXP_TAIL, -log_ratio)
-    terms = np.exp(log_larger) * np.where(np.abs(log_ratio) < 0.1, near, far)
-    return np.where(log_ratio == np.inf, np.inf, terms)
-
-
-def _chi2(log_larger: Floats, log_ratio: Floats) -> Floats:
-    """(p - q)² / q."""
-    terms: Floats = np.expm1(-np.abs(log_ratio)) ** 2
-    terms *= np.exp(log_larger + np.maximum(log_ratio, 0))
+    logs = np.log(np.fmax(p / q, TINY))
+    if logs.max(initial=0) == np.inf:  # perhaps only the ratio overflowed
+        logs = np.where(logs == np.inf, np.log(p) - np.log(q), logs)
+    terms: Floats = p * logs - lead
+    near = (np.abs(logs) < 0.1).nonzero()
+    lead = lead[near]
+    lean = lead / (2 * p[near] - lead)
+    square = lean * lean  # log(p / q) is 2 artanh(lean)
+    tail = 1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9 + square / 11)))
+    terms[near] = lead * (lean + (1 + lean) * square * tail)
     return terms
 
 
-def _jensen_shannon(log_larger: Floats, log_ratio: Floats) -> Floats:
-    """(p log(p / m) + q log(q / m)) / 2, with m = (p + q) / 2."""
-    size = np.minimum(np.abs(log_ratio), LARGEST_LOG)
-    share, lean = np.exp(-size), np.tanh(size / 2)
-    near = (1 + share) / 2 * (lean * size + np.log1p(-(lean**2)))
-    far = (1 + share) * (math.log(2) - np.log1p(share)) - share * size
-    terms: Floats = np.exp(log_larger) / 2 * np.where(size < 1, near, far)
-    return terms
+def _jensen_shannon(p: Floats, q: Floats, lead: Floats) -> Floats:
+    both = p + q
+    return (_kl(2 * p, both, lead) + _kl(2 * q, both, -lead)) / 4
 
 
-def _squared_hellinger(log_larger: Floats, log_ratio: Floats) -> Floats:
-    """(√p - √q)² / 2."""
-    terms: Floats = np.exp(log_larger) / 2 * np.expm1(-np.abs(log_ratio) / 2) ** 2
-    return terms
+KL = BuiltIn(_kl, growth=lambda log_ratio: np.log(log_ratio - 1))
+CHI2 = BuiltIn(lambda p, q, lead: lead * (lead / q), growth=np.positive)
+JENSEN_SHANNON = BuiltIn(_jensen_shannon, math.log(2))
+SQUARED_HELLINGER = BuiltIn(lambda p, q, lead: (lead / (np.sqrt(p) + np.sqrt(q))) ** 2 / 2, 1.0)
+TOTAL_VARIATION = BuiltIn(lambda p, q, lead: np.abs(lead) / 2, 1.0)
+RULES = {
+    "total_variation": TOTAL_VARIATION,
+    "kl": KL,
+    "chi2": CHI2,
+    "jensen_shannon": JENSEN_SHANNON,
+    "hellinger": SQUARED_HELLINGER,
+}
 
 
-KL = Divergence(_kl)
-CHI2 = Divergence(_chi2)
-JENSEN_SHANNON = Divergence(_jensen_shannon, ceiling=math.log(2))
-SQUARED_HELLINGER = Divergence(_squared_hellinger, ceiling=1.0)
-
-
-def custom(
-    phi: Callable[[Any], Any], at_zero: float | None, slope_at_infinity: float | None
-) -> Divergence:
+class Custom(Divergence):
     """q phi(p / q), with the given limits where p or q is zero."""
-    below, above = _apply(phi, np.array([1 - 2.0**-17, 1 + 2.0**-17]))
-    tilt = float(above - below) * 2.0**16
-    return Divergence(
-        partial(_custom, phi, at_zero, slope_at_infinity, tilt if math.isfinite(tilt) else 0.0)
-    )
+
+    def __init__(
+        self, phi: Callable[[Any], Any], at_zero: float | None, slope_at_infinity: float | None
+    ) -> None:
+        below, above = _apply(phi, np.array([1 - 2.0**-17, 1 + 2.0**-17]))
+        tilt = float(above - below) * 2.0**16
+        self._given = phi, at_zero, slope_at_infinity, tilt if math.isfinite(tilt) else 0.0
+
+    @np.errstate(all="ignore")
+    def of_logs(self, log_p: Floats, log_q: Floats) -> Floats:
+        log_larger = np.maximum(log_p, log_q)
+        terms, used = np.zeros(log_larger.shape), log_larger != -np.inf
+        terms[used] = _custom(*self._given, log_larger[used], (log_p - log_q)[used])
+        return terms
 
 
 def _custom(

@@ -58,10 +58,10 @@ def counted(column: Column | Sequence[Any]) -> tuple[Column, Integers]:
         return _counted_objects([column])
     if column.dtype == object and (len(column) < LONG or not _shares_objects(column)):
         return _counted_objects(block.tolist() for block in _blocks(column))
-    if len(column) < LONG:
-        return np.unique(column, return_counts=True)
     if span := _short_span(column):
         return _counted_span(column, span)
+    if len(column) < LONG:
+        return np.unique(column, return_counts=True)
     keys = _addresses(column) if column.dtype == object else column
     firsts, counts = _hashed(keys, np.empty(0, np.int64))
     return column[firsts], counts

@@ -7,6 +7,7 @@ from ipmkit.runtime.types import Integers
 
 HASH, FIRST_ROW, COUNT = range(3)
 BATCH = 256
+FEW_GROUPS = 4096
 
 
 @compiled(inline="always")
@@ -33,30 +34,33 @@ def _fill(
     states, seen = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
     while start < len(words) and found + BATCH <= len(groups):
         batch = words[start : start + BATCH]
-        # Reading ahead into ``seen``, with no branches, lets a whole batch's cache misses overlap.
-        for i in range(len(batch)):
+        if width == 1:  # on its own, this loop takes vector instructions
+            for i, word in enumerate(batch.ravel()):
+                states[i] = _mixed(_mixed(0, np.int64(word)), 0)
+        for i in range(len(batch) if width > 1 else 0):
             state = 0
             for j in range(width):
                 state = _mixed(state, np.int64(batch[i, j]))
             states[i] = _mixed(state, 0)
-            seen[i] = groups[max(slots[np.uint64(states[i]) >> shift] - 1, 0), HASH]
+        # Reading ahead into ``seen``, with no branches, lets a whole batch's cache misses overlap.
+        for i in range(len(batch) if found > FEW_GROUPS else 0):
+            seen[i] = groups[np.uint64(max(slots[np.uint64(states[i]) >> shift] - 1, 0)), HASH]
         for i in range(len(batch)):
-            slot = np.uint64(states[i]) >> shift
-            while slots[slot]:
-                if groups[slots[slot] - 1, HASH] == states[i]:
-                    differences = np.int64(0)
-                    for j in range(1, width):  # with the rest equal, the hash settles the first
-                        differences |= batch[i, j] ^ words[groups[slots[slot] - 1, FIRST_ROW], j]
-                    if differences == 0:
-                        break
+            state, slot = states[i], np.uint64(states[i]) >> shift
+            while True:
+                if slots[slot] == 0:
+                    groups[found, HASH], groups[found, FIRST_ROW] = state, start + i
+                    slots[slot] = found = found + 1
+                entry = np.uint64(slots[slot] - 1)  # unsigned indices need no wrapping
+                differences = groups[entry, HASH] ^ state
+                for j in range(1, 0 if differences else width):  # the hash then settles the first
+                    differences |= batch[i, j] ^ words[groups[entry, FIRST_ROW], j]
+                if differences == 0:
+                    break
                 slot = (slot + np.uint64(1)) & mask
-            if slots[slot] == 0:
-                groups[found, HASH], groups[found, FIRST_ROW] = states[i], start + i
-                found += 1
-                slots[slot] = found
-            groups[slots[slot] - 1, COUNT] += 1
+            groups[entry, COUNT] += 1
             if len(codes):
-                codes[start + i] = slots[slot] - 1
+                codes[start + i] = entry
         start += len(batch)
     return start, found
 

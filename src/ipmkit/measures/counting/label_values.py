@@ -50,15 +50,16 @@ def _is_exact_as_float(column: Column) -> bool:
 
 
 def require_labels(sides: Sequence[Labels], position: int, found: Sequence[Column]) -> None:
-    """Check the labels ``found`` in one column of each of two sides."""
+    """Check the labels ``found`` in one column of each side."""
     names = [side.column_name(position) for side in sides]
     kinds = [_kind_of(column) for column in found]
-    if (
-        len({kind.replace("booleans", "numbers") for kind in kinds} & {"numbers", "text", "bytes"})
-        > 1
-    ):
+    # One side of each kind that cannot match another.
+    apart = {kind.replace("booleans", "numbers"): i for i, kind in enumerate(kinds)}
+    clashing = sorted(apart[kind] for kind in apart.keys() & {"numbers", "text", "bytes"})
+    if len(clashing) > 1:
+        i, j = clashing[:2]
         raise TypeError(
-            f"{names[0]} holds {kinds[0]} where {names[1]} holds {kinds[1]}, so no label could "
+            f"{names[i]} holds {kinds[i]} where {names[j]} holds {kinds[j]}, so no label could "
             "match; give both the same type"
         )
     for side, name, kind, column in zip(sides, names, kinds, found, strict=True):

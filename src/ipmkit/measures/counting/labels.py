@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.counting.arrow_text import arrow_text, counted_text, is_arrow
 from ipmkit.measures.counting.grouping import Column, coded, counted, objects
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.law import Law, is_law
@@ -49,7 +50,10 @@ class Labels:
         return listed(self.arrays())
 
     def tally(self) -> tuple[list[Column], Floats | Integers]:
-        """The rows that occur, and the count or weight of each. Some may be listed twice."""
+        """The rows that occur, and the count or weight of each. Some may be listed twice.
+
+        A lone column of text may come as an Arrow array.
+        """
         try:
             if self.weights is None and len(self.columns) == 1:
                 labels, counts = _counted(self.columns[0])
@@ -57,6 +61,8 @@ class Labels:
             if self.weights is None and self.frame is not None:
                 return _counted_rows(self.frame)
             arrays = self.arrays()
+            if self.weights is not None and all(array.dtype != object for array in arrays):
+                return arrays, self.weights
             codes, firsts = coded(arrays)
         except TypeError as error:
             raise TypeError(f"{self.name} holds something that is no label: {error}") from None
@@ -79,6 +85,8 @@ def as_objects(column: Column) -> Column:
 def as_array(column: Any) -> Column:
     if isinstance(column, np.ndarray):
         return column
+    if is_arrow(column):
+        return np.asarray(column)
     return objects(column) if isinstance(column, Sequence) else np.asarray(column.to_numpy())
 
 
@@ -86,11 +94,19 @@ def _counted(column: Any) -> tuple[Column, Integers]:
     if isinstance(column, np.ndarray | Sequence):
         return counted(column)
     if column.implementation.is_pandas() and not column.dtype.is_temporal():
-        # The frame that Narwhals builds would double the time of a short column.
-        counts = column.to_native().value_counts(sort=False, dropna=False)
-        return np.asarray(counts.index), np.asarray(counts, np.int64)
+        return _counted_in_pandas(column.to_native())
     table = column.alias("label").value_counts()
     return as_array(table["label"]), as_array(table["count"]).astype(np.int64)
+
+
+def _counted_in_pandas(series: Any) -> tuple[Column, Integers]:
+    if (text := arrow_text(series)) is not None:
+        return counted_text(text)
+    if series.dtype == "category" and (text := arrow_text(series.array.categories)) is not None:
+        codes, counts = counted(series.array.codes)
+        return text.combine_chunks().take(np.ma.masked_less(codes, 0)), counts
+    counts = series.value_counts(sort=False, dropna=False)
+    return np.asarray(counts.index), np.asarray(counts, np.int64)
 
 
 def _counted_rows(frame: Any) -> tuple[list[Column], Integers]:
@@ -193,7 +209,7 @@ def _is_series_of_labels(data: Any) -> bool:
     dtype = getattr(data, "dtype", None)
     if isinstance(dtype, np.dtype):
         return dtype.kind == "O" and not _is_row(data.iloc[0])
-    return not _is_row(np.asarray(data.head(1) if hasattr(data, "head") else data[:1])[0])
+    return not _is_row(data.iloc[0] if hasattr(data, "iloc") else np.asarray(data[:1])[0])
 
 
 def _array(data: Any, name: str) -> Column:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from ipmkit.measures.sample import Sample
 from ipmkit.runtime.sorting import LONG, located, merged
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
@@ -22,29 +23,31 @@ if TYPE_CHECKING:
 Outcome = TypeVar("Outcome")
 
 
-class SampleGap(LineGap):
-    """F - G for two vectors of points. Weights sum to 1, or are None where they are equal."""
+def _map(
+    function: Callable[..., Outcome],
+    tasks: Sequence[tuple[object, ...]],
+    size: int,
+    threads: int | None,
+) -> list[Outcome]:
+    if size <= BLOCK:
+        return [function(*task) for task in tasks]
+    return list(in_order(lambda task: function(*task), tasks, threads, label="Sorting"))
 
-    def __init__(
-        self,
-        x: Floats,
-        x_weights: Floats | None,
-        y: Floats,
-        y_weights: Floats | None,
-        threads: int | None = None,
-    ) -> None:
+
+class SampleGap(LineGap):
+    """F - G for the CDFs of two samples."""
+
+    def __init__(self, p: Cdf, q: Cdf, threads: int | None = None) -> None:
+        self.p, self.q, self._size = p, q, max(len(p.points), len(q.points))
         self._threads = threads if threads is None else thread_count(threads)
-        self._size = max(len(x), len(y))
-        self.p, self.q = self._map(Cdf.of, [(x, x_weights), (y, y_weights)])
         self._low = float(min(self.p.points[0], self.q.points[0]))
         self._high = float(max(self.p.points[-1], self.q.points[-1]))
 
-    def _map(
-        self, function: Callable[..., Outcome], tasks: Sequence[tuple[object, ...]]
-    ) -> list[Outcome]:
-        if self._size <= BLOCK:
-            return [function(*task) for task in tasks]
-        return list(in_order(lambda task: function(*task), tasks, self._threads, label="Sorting"))
+    @classmethod
+    def of(cls, p: Sample, q: Sample, threads: int | None = None) -> "SampleGap":
+        sides = [(np.asarray(each.points)[:, 0], each.weights) for each in (p, q)]
+        ours, theirs = _map(Cdf.of, sides, max(len(p), len(q)), threads)
+        return cls(ours, theirs, threads)
 
     def _over_pieces(self, read: Callable[[Steps], Outcome]) -> list[Outcome]:
         """``read`` of consecutive stretches of the gap, each ending where the next begins."""
@@ -55,7 +58,7 @@ class SampleGap(LineGap):
         ends = [*cuts[1:], self._high]
         x_rows, y_rows = (pairwise([*each.searchsorted(cuts), len(each)]) for each in (x, y))
         tasks = [(*i, *j, end) for i, j, end in zip(x_rows, y_rows, ends, strict=True)]
-        return self._map(lambda *task: read(self._piece(*task)), tasks)
+        return _map(lambda *task: read(self._piece(*task)), tasks, self._size, self._threads)
 
     def _piece(self, i: int, i_stop: int, j: int, j_stop: int, end: float) -> Steps:
         x, y = self.p.points[i:i_stop], self.q.points[j:j_stop]
@@ -92,7 +95,8 @@ class SampleGap(LineGap):
         )
 
     def at(self, points: Floats) -> Floats:
-        counts = self._map(located, [(self.p.points, points), (self.q.points, points)])
+        tasks = [(self.p.points, points), (self.q.points, points)]
+        counts = _map(located, tasks, self._size, self._threads)
         return gaps_after(self.p, self.q, *counts)
 
     def area(self, low: float, high: float) -> float:

@@ -1,0 +1,52 @@
+"""Matrices for `pairwise` in which each sample is counted, sorted or summed only once."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ipmkit.measures.counting.cells import Tally
+from ipmkit.measures.counting.divergence_terms import CELLS_IN_CACHE, RULES
+from ipmkit.measures.sample import Sample
+from ipmkit.runtime.cuts import cuts_by_cells
+from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.types import Floats
+from ipmkit.transport.line.cdf import BLOCK, Cdf
+from ipmkit.transport.line.sample import SampleGap
+
+ON_THE_LINE: dict[str | None, Callable[[SampleGap], float]] = {
+    "wasserstein": SampleGap.total_area,
+    "kolmogorov": lambda gap: abs(gap.peak()[1]),
+    "energy": lambda gap: math.sqrt(2 * gap.squared_area()),
+}
+
+
+def on_cells(name: str, tallies: Sequence[Tally], cells: int, threads: int) -> Floats:
+    """Total variation or a divergence, from one row of masses for each sample."""
+    rule, masses = RULES[name], np.array([tally.masses(cells) for tally in tallies])
+
+    def row(i: int) -> Floats:
+        others = masses if rule.ceiling == math.inf else masses[:i]  # bounded ones are symmetric
+        sums = np.zeros(len(masses))
+        for run in cuts_by_cells(others.shape, CELLS_IN_CACHE):
+            sums[run] = rule.of_masses(*np.broadcast_arrays(masses[i], others[run])).sum(axis=1)
+        return sums.clip(max=rule.ceiling)
+
+    workers = threads if masses.size > 8 * CELLS_IN_CACHE else 1
+    matrix = np.array(list(in_order(row, range(len(masses)), workers, label="Comparing pairs")))
+    matrix = matrix if rule.ceiling == math.inf else matrix + matrix.T
+    return np.sqrt(matrix) if name == "hellinger" else matrix
+
+
+def on_the_line(name: str | None, samples: Sequence[Sample], threads: int) -> Floats:
+    """A distance that is read from the gap between two CDFs."""
+    rows, read = sum(map(len, samples)), ON_THE_LINE[name]
+    sides = [(each.points[:, 0], each.weights) for each in samples]
+    cdfs = list(in_order(lambda side: Cdf.of(*side), sides, threads if rows > BLOCK else 1))
+    pairs = list(combinations(cdfs, 2))
+    workers = threads if rows > BLOCK * len(samples) else 1  # short passes only fight for the GIL
+    values = in_order(lambda pair: read(SampleGap(*pair, 1)), pairs, workers, label="Comparing")
+    matrix = np.zeros((len(samples), len(samples)))
+    matrix[np.triu_indices(len(samples), 1)] = list(values)
+    return matrix + matrix.T
