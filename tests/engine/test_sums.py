@@ -80,6 +80,13 @@ def test_float32_holds_five_digits_with_no_change_and_far_clusters(name, width):
     assert result.squared == pytest.approx(squared_mmd(name, x, y, width**0.5), rel=1e-5)
 
 
+def test_a_float32_witness_earns_the_value_when_only_one_side_is_large():
+    x, y = np.split(np.random.default_rng(6).normal(size=(1000, 3)).astype("f4"), [930])
+    result = ipmkit.mmd(x, y)
+    gap = result.witness(x).mean() - result.witness(y).mean()
+    assert gap == pytest.approx(result.value, rel=1e-6)
+
+
 @pytest.mark.parametrize("rows", [2, 30, 600])
 def test_squared_distances_keep_their_digits(rows, monkeypatch):
     monkeypatch.setattr(plan, "BLOCK_CELLS", 300 * 12 if rows == 600 else 2**23)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ class Frame:
     def around(cls, *samples: Floats) -> "Frame":
         centre, probe = centred_probe(samples)
         return cls(centre, probe - centre, all(each.dtype == np.float32 for each in samples))
+
+    @classmethod
+    def shared_by(cls, *samples: Floats) -> "Frame":
+        """For several sums that will be subtracted, and so must all be in one precision."""
+        return replace(cls.around(*samples), pairs=sum(map(len, samples)) ** 2 // 4)
 
     def typical_norm(self, scales: Floats) -> float:
         """The squared distance of an ordinary scaled row from the centre."""

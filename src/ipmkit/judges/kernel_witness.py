@@ -29,7 +29,7 @@ class KernelWitness(Judge):
     def score(self, points: Floats) -> Floats:
         if self.norm == 0:
             return np.zeros(len(points))
-        frame = Frame.around(points, *(cloud.points for cloud in self.clouds))
+        frame = Frame.shared_by(points, *(cloud.points for cloud in self.clouds))
         more, less = (
             row_sums(self.kernel, points, *cloud, self.threads, frame) for cloud in self.clouds
         )
