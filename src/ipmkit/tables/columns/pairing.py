@@ -13,6 +13,7 @@ from ipmkit.tables.columns.kinds import shared_kind
 from ipmkit.tables.columns.labels import as_labels, as_text, pool
 from ipmkit.tables.columns.names import find_column, find_columns, match_columns
 from ipmkit.tables.columns.paired import Column, Mismatch, Paired, Side, Skipped
+from ipmkit.tables.columns.plain import plain_columns
 from ipmkit.tables.columns.roles import (
     CLOCK,
     Role,
@@ -106,6 +107,7 @@ class _Pairing:
     def __post_init__(self) -> None:
         self.names = match_columns(self.tables)
         self.sizes = [len(table.places) for table in self.tables]
+        self.plain = plain_columns(self.tables, self.names, self.options)
 
     def add(self, name: str, *, categorical: bool, forced: bool) -> None:
         raws = self._raws(name)
@@ -115,7 +117,7 @@ class _Pairing:
             return self.skipped.append(Skipped(name, f"holds {holds}"))
         if not any(raw.present.any() for raw in raws):
             return self.skipped.append(Skipped(name, "is empty"))
-        typed = None if categorical else self._typed(name, raws)
+        typed = None if categorical else self.plain.get(name) or self._typed(name, raws)
         if isinstance(typed, Mismatch):
             return self.mismatches.append(typed)
         free = not (forced or categorical)
@@ -167,8 +169,7 @@ class _Pairing:
         return column
 
     def _raws(self, name: str) -> list[Raw]:
-        sides = zip(self.tables, self.names[name], strict=True)
-        return [Raw.of(table, own, self.options) for table, own in sides if own is not None]
+        return Raw.each(self.tables, self.names[name], self.options)
 
     def _needed(self, name: str, option: str) -> list[Raw]:
         raws = self._raws(name)
