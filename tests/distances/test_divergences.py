@@ -51,6 +51,8 @@ def test_hard_inputs(row):
         ([1, 0], [0, 1]),
         ([1, 1], [1, 1e-300]),
         ([1, 1e-300], [1, 1]),
+        ([1e-5, 1], [1e-315, 1]),
+        *(([0.5, 0.5], [0.5 + lead, 0.5 - lead]) for lead in (0.047, 0.053)),
     ],
 )
 def test_agrees_with_eighty_digits(name, p, q):
@@ -64,6 +66,14 @@ def test_a_users_phi_keeps_its_digits_with_or_without_arrays(log, p):
     pair = Discrete(weights=p), Discrete(weights=[2, 3, 5])
     result = divergence(*pair, lambda t: t * log(t), at_zero=0)
     assert result.value == pytest.approx(precisely("kl", p, [2, 3, 5]), rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("name", DEFINITIONS)
+def test_a_long_table_adds_up_as_its_repeated_part_does(name):
+    p, q = [4, 3, 0, 0, 25], [2, 3, 1, 0, 26]
+    result = getattr(ipmkit, name)(Discrete(weights=p * 9000), Discrete(weights=q * 9000))
+    assert result.value == pytest.approx(precisely(name, p, q), rel=1e-12)
+    assert len(result.table.cells) == 4 * 9000
 
 
 def test_limits_are_asked_for_only_when_needed():

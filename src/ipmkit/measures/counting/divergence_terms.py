@@ -86,7 +86,7 @@ def _jensen_shannon(p: Floats, q: Floats, lead: Floats) -> Floats:
 
 
 KL = BuiltIn(_kl, growth=lambda log_ratio: np.log(log_ratio - 1))
-CHI2 = BuiltIn(lambda p, q, lead: lead * (lead / q), growth=np.positive)
+CHI2 = BuiltIn(lambda p, q, lead: (lead / np.sqrt(q)) ** 2, growth=np.positive)
 JENSEN_SHANNON = BuiltIn(_jensen_shannon, math.log(2))
 SQUARED_HELLINGER = BuiltIn(lambda p, q, lead: (lead / (np.sqrt(p) + np.sqrt(q))) ** 2 / 2, 1.0)
 TOTAL_VARIATION = BuiltIn(lambda p, q, lead: np.abs(lead) / 2, 1.0)

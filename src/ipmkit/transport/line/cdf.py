@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipmkit.runtime.sorting import ascending, ascending_with
+from ipmkit.runtime.sorting import LONG, ascending, ascending_with
 from ipmkit.runtime.types import Floats, Integers
 
 WEIGHT_ROUNDING = 4 * 2.0**-52
@@ -19,12 +19,16 @@ def wrapped_sums(weights: Floats) -> tuple[Floats, int]:
 
     Each is summed from its nearer end, and with no drift from rounding.
     """
+    sums = np.zeros(len(weights) + 1)
+    if len(weights) >= LONG:
+        from ipmkit.transport.line.tails import sum_tails
+
+        return sums, sum_tails(weights, sums)
     ticks = (weights * (1 / TICK)).astype(np.int64)  # these add up exactly, and leave little over
     rest = weights - ticks * TICK
     ticks.cumsum(out=ticks)
     median = int(ticks.searchsorted(ticks[-1] // 2, "right"))
     ticks[median:] -= ticks[-1]
-    sums = np.zeros(len(weights) + 1)
     np.multiply(ticks, TICK, out=sums[1:])
     sums[1 : median + 1] += rest[:median].cumsum()
     sums[-2:median:-1] -= rest[:median:-1].cumsum()
@@ -58,8 +62,13 @@ class Cdf(NamedTuple):
         n, total = len(self.points), 0.0
         for start in range(1, n, BLOCK):
             stop = min(start + BLOCK, n)
-            tails = np.abs(self.after(np.arange(start, stop)))
-            total += (tails * (1 - tails) * np.diff(self.points[start - 1 : stop])).sum()
+            if self.sums is None:
+                counts = np.arange(start, stop, dtype=float)
+                spreads = counts * (n - counts) / n**2
+            else:
+                tails = np.abs(self.sums[start:stop])
+                spreads = tails * (1 - tails)
+            total += (spreads * (self.points[start:stop] - self.points[start - 1 : stop - 1])).sum()
         return 2 * float(total)
 
 
