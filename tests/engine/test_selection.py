@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ipmkit.engine import compiled_loops, plain_loops
 from ipmkit.engine.selection import reaching
 
 VALUES = {
@@ -28,4 +29,5 @@ def test_quantiles_are_those_of_a_full_sort(n, values, weights):
     for shares in ([0.5 - 1e-13, 0.5 + 1e-13], [0.001, 0.3, 0.9], [1.0]):
         targets = reach[-1] * np.array(shares)
         expected = values[order[reach.searchsorted(targets)]]
-        np.testing.assert_array_equal(reaching(values, weights, targets), expected)
+        for loops in plain_loops, compiled_loops:
+            np.testing.assert_array_equal(reaching(values, weights, targets, loops), expected)

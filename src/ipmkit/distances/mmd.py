@@ -5,7 +5,7 @@ from typing import Any
 
 from ipmkit.distances.bandwidth import resolve_kernel
 from ipmkit.distances.kernel_distance import KernelDistance, kernel_distances
-from ipmkit.kernels.kernel import KernelLike
+from ipmkit.kernels.kernel import KernelLike, as_kernel
 from ipmkit.measures.inputs import as_measures
 from ipmkit.runtime.types import Distribution
 from ipmkit.streams.door import streamed
@@ -94,6 +94,7 @@ def mmd_sweep(
     measures = as_measures(p, q)
     if isinstance(bandwidths, str) or not isinstance(bandwidths, Iterable):
         raise TypeError(f"bandwidths must be a sequence of bandwidths, not {bandwidths!r}")
+    kernel = as_kernel(kernel)
     kernels = [resolve_kernel(kernel, each, measures, threads) for each in bandwidths]
     if not kernels:
         raise ValueError("bandwidths is empty; give at least one")

@@ -152,3 +152,26 @@ def add_to_bins(tile: Floats, row_bins: Integers, column_bins: Integers, out: Fl
                 if j + 1 == len(partial) or column_bins[j + 1] != column_bins[j]:
                     cells[column_bins[j]] += total
                     total = 0.0
+
+
+@compiled(fastmath=REORDER)
+def between(values: Floats, weights: Floats | None, low: Any, high: Any) -> tuple[Any, ...]:
+    """The mass below and up to each bound, and the values and weights strictly between them."""
+    below, to_low, to_high, through = 0.0, 0.0, 0.0, 0.0
+    for j in range(len(values)):
+        mass = 1.0 if weights is None else weights[j]
+        below += mass if values[j] < low else 0.0
+        to_low += mass if values[j] <= low else 0.0
+        to_high += mass if values[j] < high else 0.0
+        through += mass if values[j] <= high else 0.0
+    kept, their_weights = np.empty_like(values), np.empty(0 if weights is None else len(values))
+    count = np.uint64(0)
+    for j in range(len(values)):  # always written, since a branch here could not be predicted
+        kept[count] = values[j]
+        if weights is not None:
+            their_weights[count] = weights[j]
+        count += np.uint64((low < values[j]) & (values[j] < high))
+    masses = below, to_low, to_high, through
+    if weights is None:
+        return masses, kept[:count], None
+    return masses, kept[:count], their_weights[:count]

@@ -9,9 +9,11 @@ from ipmkit.engine.distinct import distinct_rows, pooled_rows, spaced_picks
 from ipmkit.engine.frame import unit_of
 from ipmkit.engine.geometry import pair_distances
 from ipmkit.engine.selection import reaching
+from ipmkit.engine.tiles import loops_for
 from ipmkit.runtime.types import Floats, Integers
 
 MEDIAN_ROWS = 1024
+COMPILE_FROM_PAIRS = 2**16
 
 
 def pooled_median(
@@ -31,5 +33,6 @@ def pooled_median(
     equal = weights.min() == weights.max()
     squared, products = pair_distances(points, None if equal else weights, unit, threads)
     total = len(squared) if products is None else products.sum()
-    low, high = reaching(squared, products, total * np.array([0.5 - 1e-13, 0.5 + 1e-13]))
+    halves = total * np.array([0.5 - 1e-13, 0.5 + 1e-13])
+    low, high = reaching(squared, products, halves, loops_for(len(squared) >= COMPILE_FROM_PAIRS))
     return float(unit * (math.sqrt(low) + math.sqrt(high)) / 2) or unit

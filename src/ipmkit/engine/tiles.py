@@ -121,8 +121,9 @@ def sharing_a_metric(terms: Sequence[Term]) -> list[list[Term]]:
     groups: list[list[Radial]] = []
     for term in sorted((term for term in terms if isinstance(term, Radial)), key=_length):
         for group in groups:
-            ratios = np.divide(term.bandwidth, group[0].bandwidth)
-            if ratios.max() < min(WIDEST_STRETCH, ratios.min() * (1 + 1e-15)):
+            ratios = term.bandwidth / group[0].bandwidth
+            low, high = (ratios,) * 2 if isinstance(ratios, float) else (ratios.min(), ratios.max())
+            if high < min(WIDEST_STRETCH, low * (1 + 1e-15)):
                 group.append(term)
                 break
         else:

@@ -31,7 +31,8 @@ class KernelWitness(Judge):
             return np.zeros(len(points))
         frame = Frame.shared_by(points, *(cloud.points for cloud in self.clouds))
         more, less = (
-            row_sums(self.kernel, points, *cloud, self.threads, frame) for cloud in self.clouds
+            row_sums(self.kernel, points, _unless_same(rows, points), masses, self.threads, frame)
+            for rows, masses in self.clouds
         )
         scores: Floats = (more - less + self._constant) / self.norm
         return scores
@@ -52,3 +53,9 @@ class KernelWitness(Judge):
 
     def __repr__(self) -> str:
         return f"KernelWitness({self.kernel.name})"
+
+
+def _unless_same(rows: Floats, points: Floats) -> Floats | None:
+    """A sample scored on its own rows needs only half of its pairs."""
+    alike = type(rows) is type(points) is np.ndarray and rows.shape == points.shape
+    return None if alike and np.array_equal(rows, points) else rows
