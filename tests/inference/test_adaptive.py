@@ -8,7 +8,9 @@ import pytest
 from scipy import stats
 
 from ipmkit import two_sample_test
+from ipmkit.inference.adaptive.moments import Products
 from ipmkit.inference.adaptive.plan import make_plan
+from ipmkit.inference.adaptive.rows import Rows
 from ipmkit.inference.adaptive.unit_sums import block_sums
 from tests.support import changes
 
@@ -156,3 +158,28 @@ def test_blocks_add_up_in_any_order():
     blocks = np.split(rng.permutation(3000), [0, 1, 1800])
     sums = sum(block_sums(plan.features, points[rows], unit[rows], moving) for rows in blocks)
     np.testing.assert_allclose(sums, expected * moving[:, None], atol=1e-4)
+
+
+@pytest.mark.parametrize("resamples", [19, 79])
+def test_few_resamples_reach_their_least_pvalue_on_a_plain_change(resamples):
+    rng = generator()
+    for _ in range(10):
+        result = two_sample_test(*changes.normal(rng, 80, 3, scale=2), "auto", resamples, rng)
+        assert result.pvalue == result.smallest_pvalue == 1 / (resamples + 1)
+        assert len(result.null_distribution) == resamples
+
+
+def test_few_groups_reach_their_least_pvalue_on_a_plain_change():
+    rng, groups = generator(), np.arange(400) % 4
+    draws = (changes.normal(rng, 400, 3, scale=2) for _ in range(10))
+    pvalues = [two_sample_test(*each, rng=0, groups=(groups, groups + 4)).pvalue for each in draws]
+    assert pvalues.count(2 / 70) >= 9
+
+
+def test_the_most_correlated_pairs_are_found_among_many_columns():
+    pilot = generator().normal(size=(300, 90))
+    plan = make_plan(pilot)
+    (products,) = (each for each in plan.families if isinstance(each, Products))
+    strength = np.abs(np.corrcoef(Rows(plan.chart, pilot).bounded.T))
+    expected = np.sort(strength[np.triu_indices(90, 1)])[::-1][:256]
+    assert strength[products.first, products.second] == pytest.approx(expected, abs=1e-5)

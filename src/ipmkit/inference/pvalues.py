@@ -4,6 +4,8 @@ import numpy as np
 
 from ipmkit.runtime.types import Floats
 
+FEWEST_TO_TRIM = 20
+
 
 def resampled_pvalue(statistics: Floats, tolerance: float = 0.0) -> float:
     """The share of values that reach the first: (b + 1) / (B + 1), or exact over all splits.
@@ -43,16 +45,21 @@ def normal_scores(statistics: Floats) -> Floats:
     values = np.asarray(statistics, dtype=float)
     count = values.shape[-1]
     # A real change, and its mirror image among the splits, must not stretch its own yardstick.
-    body = values
-    if count >= 100:
-        body = np.minimum(values, np.partition(values, count - 3, axis=-1)[..., -3, None])
-    floor = 1e-9 * np.abs(values).max(axis=-1, keepdims=True)
-    mean = body.mean(axis=-1, keepdims=True)
-    body = body - mean
-    spread = np.sqrt(np.mean(body * body, axis=-1, keepdims=True))
-    varies = np.ptp(values, axis=-1, keepdims=True) > floor
-    spread = np.where(varies, np.maximum(spread, floor), 1.0)
-    body /= spread
-    skew = np.clip(np.mean(body * body * body, axis=-1, keepdims=True), 0.01, 6.0)
-    root = np.cbrt(np.maximum(1 + (values - mean) * (skew / (2 * spread)), 0))
-    return np.where(varies, (root - 1) * (6 / skew) + skew / 6, 0.0)
+    kept = count - 2 if count >= FEWEST_TO_TRIM else count
+    body = np.partition(values, kept - 1)
+    high, low = body[..., kept - 1 :].max(axis=-1), body.min(axis=-1)
+    body[..., kept:] = body[..., kept - 1, None]
+    floor = 1e-9 * np.maximum(high, -low)
+    varies = high - low > floor
+    mean = body.sum(axis=-1, keepdims=True) / count
+    body -= mean
+    squares = body * body
+    spread = np.where(varies, np.maximum(np.sqrt(squares.sum(axis=-1) / count), floor), 1.0)
+    skew = np.clip(np.vecdot(squares, body) / (count * spread**3), 0.01, 6.0)
+    scores = values - mean
+    scores *= (skew / (2 * spread))[..., None]
+    scores += 1
+    np.cbrt(scores.clip(0, np.inf, out=scores), out=scores)
+    scores *= (varies * 6 / skew)[..., None]
+    scores += (varies * (skew / 6 - 6 / skew))[..., None]
+    return scores

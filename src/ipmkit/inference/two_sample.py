@@ -24,6 +24,8 @@ from ipmkit.streams.door import streamed
 from ipmkit.tensors.door import on_device
 
 SCORE_ROUNDING = 1e-4
+FITTED_SPLITS = 299
+"""The fewest to fit the views' tails to. Any beyond ``n_resamples`` take no part in the p-value."""
 
 
 @on_device
@@ -106,7 +108,7 @@ def two_sample_test(
         paired=paired,
         block=block,
     )
-    trial = Trial(x, y, design, paired, generator, threads, options)
+    trial = Trial(x, y, design, n_resamples, paired, generator, threads, options)
     result = _default_test(trial, seed) if statistic == "auto" else _test(statistic, trial, seed)
     if result.note and (paired or any(each is not None for each in (groups, strata, block))):
         warnings.warn(result.note, stacklevel=3)
@@ -127,11 +129,10 @@ def _default_test(trial: Trial, seed: int) -> AdaptiveResult:
             "name a statistic that does, such as statistic='mmd' for a bandwidth"
         )
     x, y = _streams(trial)
-    swaps = trial.design(len(x), len(y))
+    swaps = trial.design(len(x), len(y), n_resamples=max(trial.n_resamples, FITTED_SPLITS))
     finding = search(x, y, swaps, trial.rng, trial.threads)
-    outcome = Outcome(
-        swaps, with_ties(finding.scores, SCORE_ROUNDING), partial(witness_of, finding)
-    )
+    scores = finding.scores if swaps.exact else finding.scores[: 1 + trial.n_resamples]
+    outcome = Outcome(swaps, with_ties(scores, SCORE_ROUNDING), partial(witness_of, finding))
     return AdaptiveResult("auto", finding=finding, **_figures(outcome, seed))
 
 
@@ -175,6 +176,6 @@ def _figures(outcome: Outcome, seed: int) -> dict[str, Any]:
         "seed": seed,
         "find_witness": outcome.find_witness,
         "exact": swaps.exact,
-        "smallest_pvalue": swaps.smallest_pvalue,
+        "smallest_pvalue": max(swaps.smallest_pvalue, 1 / len(values)),
         "settings": outcome.settings,
     }

@@ -1,10 +1,11 @@
 """The third stage: from the units' sums to a score for every split."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ipmkit.inference.adaptive.family import Family, View
+from ipmkit.inference.adaptive.family import PEAK_SHARPNESS, Family, View
 from ipmkit.inference.adaptive.plan import Plan
 from ipmkit.inference.pvalues import normal_scores
 from ipmkit.inference.swaps.design import Splits
@@ -14,6 +15,7 @@ from ipmkit.runtime.types import Booleans, Floats
 SHARPNESS = 3.0
 """Views are pooled as a likelihood ratio for a shift of this many standard errors."""
 ROUNDING = 1e-5
+GAPS_PER_BATCH = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,36 +59,66 @@ class Calibration:
 
 def calibrate(plan: Plan, sums: Floats, splits: Splits, threads: int | None) -> Calibration:
     """Score every split under every view. Nothing here tells the observed split from the rest."""
-    widths = [each.shape[1] for each in plan.features(plan.chart.centre[None])]
-    blocks = np.split(sums, np.cumsum(widths)[:-1], axis=1)
-    with single_threaded_blas():
-        found = [_components(*each, splits) for each in zip(plan.families, blocks, strict=True)]
-    found = [each for each in found if each.views]
+    found, scaled = _components(plan.families, sums, splits)
+    spans = _spans([len(each.factors) for each in found])
+    views = [(view, span) for each, span in zip(found, spans, strict=True) for view in each.views]
+    weights = np.zeros((len(views), scaled.shape[1]), np.float32)
+    for row, (view, span) in zip(weights, views, strict=True):
+        row[span] = view.weights
+    peaks = [(index, span) for index, (view, span) in enumerate(views) if view.peak]
 
     # A pool's labels have a fixed sum, so its first unit can be folded into the others.
-    _, first, pool = np.unique(splits.pool, return_index=True, return_inverse=True)
-    others = np.flatnonzero(first[pool] != np.arange(len(pool)))
-    folded = [(each.sums[others] - each.sums[first[pool[others]]]).T for each in found]
+    others, firsts = splits.followers
+    folded = (scaled[others] - scaled[firsts]).T * np.float32(PEAK_SHARPNESS**0.5)
     chance = splits.chance[others, None].astype(np.float32)
 
     def statistics(on_x: Booleans) -> Floats:
-        contrasts = on_x[others] - chance
-        rows = []
-        for each, matrix in zip(found, folded, strict=True):
-            squares = np.square(matrix @ contrasts)
-            rows += [view.statistic(squares) for view in each.views]
-        return np.array(rows)
+        contrasts = on_x[others].astype(np.float32)
+        contrasts -= chance
+        squares = folded @ contrasts
+        squares *= squares
+        values: Floats = weights @ squares
+        for index, span in peaks:
+            values[index] = _soft_maximum(squares[span], weights[index, span])
+        return values
 
-    return Calibration(found, normal_scores(splits.evaluate(statistics, threads)))
+    values = splits.evaluate(statistics, threads, max(128, GAPS_PER_BATCH // len(folded)))
+    return Calibration(found, normal_scores(values))
 
 
-def _components(family: Family, sums: Floats, splits: Splits) -> Components:
+def _components(
+    families: list[Family], sums: Floats, splits: Splits
+) -> tuple[list[Components], Floats]:
+    """Those of each family that has a view, and all their sums side by side."""
     totals, sizes = sums.sum(axis=0), splits.sizes * splits.moving
     noise = ROUNDING**2 * np.einsum("ij,ij->j", sums, sums)
-    sums = sums - np.outer(sizes, totals / max(sizes.sum(), 1))
-    if family.axes is not None:
-        sums, noise = sums @ family.axes, noise @ family.axes**2
-    sums = splits.centred(sums)
-    variances = splits.variance_weights @ np.square(sums)
-    factors = np.where(variances > noise, 1 / np.sqrt(np.maximum(variances, 1e-300)), 0)
-    return Components(family, family.views(totals), (sums * factors).astype(np.float32), factors)
+    sums = sums - np.einsum("u,f->uf", sizes / max(sizes.sum(), 1), totals)
+    kept = []
+    with single_threaded_blas():
+        for family, span in zip(families, _spans([each.width for each in families]), strict=True):
+            if views := family.views(totals[span]):
+                block, floor, axes = sums[:, span], noise[span], family.axes
+                if axes is not None:
+                    block, floor = block @ axes, floor @ (axes * axes)
+                kept.append((family, views, block, floor))
+        _, _, blocks, floors = zip(*kept, strict=True)
+        scaled = splits.centred(np.concatenate(blocks, axis=1, dtype=np.float32))
+        variances = splits.variance_weights.astype(np.float32) @ (scaled * scaled)
+    factors = 1 / np.sqrt(np.where(variances > np.concatenate(floors), variances, np.inf))
+    scaled *= factors
+    return [
+        Components(family, views, scaled[:, span], factors[span])
+        for (family, views, *_), span in zip(kept, _spans(list(map(len, floors))), strict=True)
+    ], scaled
+
+
+def _spans(widths: list[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+
+
+def _soft_maximum(values: Floats, weights: Floats) -> Floats:
+    """The log of each column's weighted sum of exponentials. The values are overwritten."""
+    excess = np.maximum(values.max(axis=0) - 60, 0)
+    if excess.any():  # neither overflow nor slow subnormal numbers
+        values = np.maximum(values - excess, -60)
+    return np.asarray(excess + np.log(weights @ np.exp(values, out=values)))

@@ -27,15 +27,6 @@ class View:
     peak: bool = False
     """Whether it looks for one large gap rather than many small ones."""
 
-    def statistic(self, squares: Floats) -> Floats:
-        """One value for each column of squared gaps."""
-        weights = self.weights.astype(squares.dtype)
-        if not self.peak:
-            return np.dot(weights, squares)  # type: ignore[no-any-return]
-        top = squares.max(axis=0)
-        terms = np.exp(np.maximum(PEAK_SHARPNESS * (squares - top), -60))
-        return np.asarray(top + np.log(np.dot(weights, terms)) / PEAK_SHARPNESS)
-
     def direction(self, gaps: Floats) -> Floats:
         """The combination of components that shows these gaps best."""
         if not self.peak:
@@ -51,6 +42,11 @@ class Family(ABC):
 
     axes: Floats | None = None
     """Turns features into uncorrelated components. Without it they are the components."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of features."""
 
     @abstractmethod
     def features(self, rows: Rows) -> Floats:
@@ -73,5 +69,5 @@ def principal_axes(covariance: Floats, smallest: float) -> tuple[Floats, Floats]
 
 
 def covariance_of(features: Floats) -> Floats:
-    centred = features - features.mean(axis=0)
+    centred = features - features.sum(axis=0) / len(features)
     return np.asarray(np.divide(centred.T @ centred, len(features), dtype=float))

@@ -23,6 +23,10 @@ class FarRows(Family):
 
     rungs: Floats
 
+    @property
+    def width(self) -> int:
+        return len(self.rungs)
+
     def features(self, rows: Rows) -> Floats:
         return rows.as_features(_remoteness(rows)[:, None] > self.rungs)
 

@@ -21,6 +21,10 @@ class Means(Family):
     lead: float
     """How much of the level goes here rather than to the shape of the distribution."""
 
+    @property
+    def width(self) -> int:
+        return len(self.sizes)
+
     def features(self, rows: Rows) -> Floats:
         return rows.bounded
 
@@ -51,6 +55,10 @@ class Spreads(Means):
 
 
 class OverallSpread(Means):
+    @property
+    def width(self) -> int:
+        return 1
+
     def features(self, rows: Rows) -> Floats:
         return rows.as_features(rows.xp.einsum("ij,ij->i", rows.bounded, rows.bounded)[:, None])
 
@@ -69,6 +77,10 @@ class Products(Family):
     second: Integers
     dimension: int
     middle: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.first)
 
     def features(self, rows: Rows) -> Floats:
         columns = rows.bounded.T.flatten().reshape(self.dimension, -1)  # each in one piece
@@ -95,19 +107,30 @@ def moment_families(pilot: Rows, lead: float) -> list[Family]:
     families: list[Family] = [Means(sizes, lead), OverallSpread(sizes, lead)]
     if dimension == 1:
         return families
-    covariance = covariance_of(pilot.bounded[:, :MAX_PAIRED_COLUMNS])
-    deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
-    strength = np.triu(np.abs(covariance / deviations / deviations[:, None]) + 1, 1).ravel()
-    count = min(MAX_PAIRS, int(np.count_nonzero(strength)))
-    first, second = np.divmod(np.sort(np.argpartition(-strength, count)[:count]), len(covariance))
     middle = pilot.bounded.mean(axis=0)
+    first, second = _most_correlated((pilot.bounded - middle)[:, :MAX_PAIRED_COLUMNS])
     families += [Spreads(sizes, lead), Products(first, second, dimension, middle)]
     if dimension <= min(MAX_WHITENED_COLUMNS, len(pilot.points) / 4):
-        variances, axes = principal_axes(covariance, 1e-5)
+        variances, axes = principal_axes(covariance_of(pilot.bounded), 1e-5)
         if len(variances) and _unevenness(variances) > 1.2 + dimension / len(pilot.points):
             weights = variances / (variances + 1e-3 * variances.mean())
             families.append(WhitenedMeans(sizes, lead, axes, weights))
     return families
+
+
+def _most_correlated(centred: Floats) -> tuple[Integers, Integers]:
+    rows, width = centred.shape
+    if width * (width - 1) <= 2 * MAX_PAIRS:
+        first, second = np.nonzero(np.arange(width)[:, None] < np.arange(width))
+        return first, second
+    scaled = centred / np.sqrt(np.einsum("ij,ij->j", centred, centred) + 1e-12 * rows)
+    strength = (scaled.T @ scaled).ravel()
+    np.abs(strength, out=strength)
+    strength[:: width + 1] = -1
+    # A bar set by a few rows spares a sort of them all. Each pair stands twice.
+    cells = np.flatnonzero(strength >= np.sort(strength[: 32 * width])[-2 * MAX_PAIRS])
+    cells = cells[cells // width < cells % width]
+    return np.divmod(cells[np.argsort(-strength[cells], kind="stable")[:MAX_PAIRS]], width)
 
 
 def _column_views(moment: str, own_units: Floats, lead: float) -> list[View]:
@@ -123,4 +146,4 @@ def _column_views(moment: str, own_units: Floats, lead: float) -> list[View]:
 
 def _unevenness(weights: Floats) -> float:
     """1 where all are equal, and their number where one is everything."""
-    return float(np.mean(weights**2) / np.mean(weights) ** 2)
+    return float(len(weights) * weights.dot(weights) / weights.sum() ** 2)

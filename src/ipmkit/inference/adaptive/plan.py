@@ -15,6 +15,7 @@ from ipmkit.runtime.types import Floats
 
 PILOT_ROWS = 2048
 PILOT_CELLS = 2**20
+HEAD_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Plan:
 
 
 def pilot_size(rows: int, dimension: int) -> int:
-    return min(rows, PILOT_ROWS, max(256, PILOT_CELLS // dimension))
+    return min(rows, PILOT_ROWS, max(HEAD_ROWS, PILOT_CELLS // dimension))
 
 
 def make_plan(pilot: Floats) -> Plan:
@@ -38,12 +39,13 @@ def make_plan(pilot: Floats) -> Plan:
     the rows that can change sides."""
     with single_threaded_blas():
         chart = Chart.fit(pilot)
-        bandwidths = squared_bandwidths(Rows(chart, pilot[:256]))
+        head = Rows(chart, pilot[:HEAD_ROWS])
+        bandwidths = squared_bandwidths(head)
         # Single precision serves unless the finest detail is tiny beside the landmarks' distance
         # from the centre, as in tight clusters far apart.
         if chart.reach < 1e3 * min(bandwidths, default=1.0):
             chart = replace(chart, precision=np.float32)
-        rows = Rows(chart, pilot)
+        rows = head if len(pilot) <= HEAD_ROWS else Rows(chart, pilot)
         share = shape_share(bandwidths)
         families = far_families(rows) + moment_families(rows, 1 - share)
-        return Plan(chart, families + shape_families(rows, bandwidths, share))
+        return Plan(chart, families + shape_families(rows, head, bandwidths, share))

@@ -1,6 +1,6 @@
 """Views of the local shape of the data: Gaussian bumps on the landmarks, at several bandwidths."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,8 +29,12 @@ class Bumps(Family):
     variances: Floats
     prior: float
 
+    @property
+    def width(self) -> int:
+        return len(self.axes)
+
     def features(self, rows: Rows) -> Floats:
-        return _gaussian(rows.to_landmarks[:, : len(self.axes)], self.squared_bandwidth)
+        return _gaussian(rows.to_landmarks[:, : self.width], self.squared_bandwidth)
 
     def views(self, totals: Floats) -> list[View]:
         """Plain MMD would weigh each axis by its variance. These let finer, fainter ones count."""
@@ -66,16 +70,16 @@ def squared_bandwidths(pilot: Rows) -> list[float]:
     return chosen
 
 
-def shape_families(pilot: Rows, bandwidths: list[float], share: float) -> list[Family]:
+def shape_families(pilot: Rows, head: Rows, bandwidths: list[float], share: float) -> list[Family]:
+    """``head`` is the pilot's first rows, and so the landmarks, in double precision."""
     families: list[Family] = []
-    precise = replace(pilot.chart, precision=np.float64)
-    between = Rows(precise, pilot.points[: len(precise.landmarks)]).to_landmarks
     priors = BANDWIDTH_PRIORS[: len(bandwidths)]
     for bandwidth, count, prior in zip(
         bandwidths[::-1], LANDMARKS_NEEDED, priors[::-1], strict=False
     ):
-        gram = _gaussian(between[:count, :count], bandwidth).astype(float)
-        identity = np.eye(len(gram))
+        count = min(count, len(pilot.chart.landmarks))
+        gram = _gaussian(head.to_landmarks[:count, :count], bandwidth)
+        identity = np.eye(count)
         root = np.linalg.inv(np.linalg.cholesky(gram + LANDMARK_RIDGE * identity)).T
         features = _gaussian(pilot.to_landmarks[:, :count], bandwidth)
         variances, axes = principal_axes(root.T @ covariance_of(features) @ root, FAINTEST)
@@ -96,10 +100,10 @@ def _relief(pilot: Rows, features: Floats, squared_bandwidth: float) -> Floats:
     landmarks = pilot.chart.landmarks[: features.shape[1]]
     # A bump near the end of a column's range reaches past it, which is no trough.
     room = np.abs(pilot.ends[:, None] - landmarks)
-    room = np.clip(room / np.sqrt(squared_bandwidth), 0, 5)
-    inside = np.tanh(0.798 * room + 0.0357 * room**3).mean(axis=0)  # the normal law, to 3 digits
-    counts = features.sum(axis=0).astype(float)
-    heights = np.log(counts) - np.log(np.maximum(inside, 1e-3)).sum(axis=1)
+    room /= squared_bandwidth**0.5
+    below, above = np.tanh(room * (0.798 + 0.0357 * room * room))  # the normal law, to 3 digits
+    counts = features.sum(axis=0, dtype=float)
+    heights = np.log(counts) - np.log(np.maximum((below + above) / 2, 1e-3)).sum(axis=1)
     terms: list[Floats] = [np.ones(len(landmarks))]
     if 16 * landmarks.shape[1] <= len(landmarks):
         terms += [landmarks, landmarks**2]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.engine.distinct import pooled_rows
 from ipmkit.inference.swaps.design import Swaps
 from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote
@@ -31,11 +32,17 @@ def block_sums(features: Features, points: Floats, unit: Integers, moving: Boole
     order = np.flatnonzero(moving[unit])
     order = order[np.argsort(unit[order].astype(np.int16), kind="stable")]
     present, rank = _runs(unit[order])
-    step = int(np.clip(TILE_CELLS // points.shape[1], 1, TILE_ROWS))
-    sums = np.zeros((len(moving), sum(each.shape[1] for each in features(points[:1]))))
-    for tile in cuts(len(order), step) if len(order) else ():
+    sums: Any = None
+    for tile in cuts(len(order), max(1, min(TILE_CELLS // points.shape[1], TILE_ROWS))) or [
+        slice(0)
+    ]:
         checkpoint()
         parts, ranks = features(points[order[tile]]), rank[tile]
+        if sums is None:
+            sums = np.zeros((len(moving), sum(part.shape[1] for part in parts)))
+        if len(present) == len(order):  # no unit has two rows
+            sums[present[tile]] = np.concatenate(parts, axis=1)
+            continue
         firsts = np.arange(ranks[0], ranks[-1] + 1, TILE_UNITS)
         edges = np.append(np.searchsorted(ranks, firsts), len(ranks))
         for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
@@ -43,13 +50,16 @@ def block_sums(features: Features, points: Floats, unit: Integers, moving: Boole
             here = np.arange(ranks[start], ranks[stop - 1] + 1)
             member = (here[:, None] == ranks[start:stop]).astype(np.float32)
             sums[present[here]] += np.hstack([member @ part[start:stop] for part in parts])
-    return sums
+    return np.asarray(sums)
 
 
 def unit_sums(
     features: Features, samples: Sequence[Floats], swaps: Swaps, threads: int | None
 ) -> Floats:
     """`block_sums` over both samples, in consecutive blocks, wherever their rows are."""
+    if len(swaps.dealt) * max(samples[0].shape[1], 64) < TILE_CELLS:
+        pooled = pooled_rows(samples, np.arange(len(swaps.dealt)))
+        return _dealt_sums(features, swaps.moving, pooled, swaps.dealt)
     units = swaps.dealt[: len(samples[0])], swaps.dealt[len(samples[0]) :]
     add, blocks, fetched = partial(_dealt_sums, features, swaps.moving), [], []
     for points, unit in zip(samples, units, strict=True):
@@ -59,8 +69,6 @@ def unit_sums(
             fetched.append(points.total(add, unit, parts))
         else:
             blocks += [(points, unit, part) for part in parts]
-    if len(swaps.dealt) < SHORTEST_BLOCK and samples[0].shape[1] < 64:
-        threads = 1
 
     def add_here(block: tuple[Floats, Any, slice]) -> Floats:
         points, unit, part = block
@@ -82,5 +90,5 @@ def _dealt_sums(features: Features, moving: Booleans, points: Floats, unit: Any)
 
 def _runs(ordered: Integers) -> tuple[Integers, Integers]:
     """The distinct values, and each entry's place among them."""
-    fresh = np.diff(ordered, prepend=-1) != 0
-    return ordered[fresh], np.cumsum(fresh) - 1
+    present = np.flatnonzero(np.bincount(ordered))
+    return present, present.searchsorted(ordered)

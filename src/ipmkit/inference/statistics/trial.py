@@ -17,7 +17,8 @@ class Trial:
     x: Distribution
     y: Distribution
     design: Callable[..., Swaps]
-    """Makes the swaps for two sample sizes and, optionally, ``max_units``."""
+    """Makes the swaps for two sample sizes and, optionally, other settings of `design_swaps`."""
+    n_resamples: int
     paired: bool
     rng: np.random.Generator
     threads: int | None

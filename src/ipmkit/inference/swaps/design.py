@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.inference.swaps.deal import Deal
-from ipmkit.inference.swaps.dependence import Clusters, dependent_clusters
+from ipmkit.inference.swaps.dependence import dependent_clusters
 from ipmkit.inference.swaps.splits import count_splits, draw_splits, list_splits
 from ipmkit.inference.swaps.units import Units, deal_rows, merge_clusters, row_units, side_counts
 from ipmkit.runtime.arguments import resample_count, truth
@@ -38,7 +38,7 @@ class Splits:
     smallest_pvalue: float
     """The least that a statistic which treats x and y alike can reach, ties apart."""
 
-    @property
+    @cached_property
     def moving(self) -> Booleans:
         return (self.chance > 0) & (self.chance < 1)
 
@@ -47,6 +47,13 @@ class Splits:
         """Times the squares of `centred` sums: the variance, over splits, of their total on x."""
         members = np.bincount(self.pool)[self.pool]
         return np.asarray(self.chance * (1 - self.chance) * members / np.maximum(members - 1, 1))
+
+    @property
+    def followers(self) -> tuple[Integers, Integers]:
+        """Every unit but the first of its pool, and that first one for each of them."""
+        _, first, pool = np.unique(self.pool, return_index=True, return_inverse=True)
+        others = np.flatnonzero(first[pool] != np.arange(len(pool)))
+        return others, first[pool[others]]
 
     def centred(self, sums: Floats) -> Floats:
         """Sums, units by features, less the mean of each pool."""
@@ -74,7 +81,7 @@ class Splits:
     ) -> Any:
         """Apply a statistic to at most ``step`` splits at a time, and join the last axis."""
         units, splits = self.on_x.shape
-        step = max(1, min(step, CELLS_PER_BATCH // units, max(512, splits // 4)))
+        step = max(1, min(step, CELLS_PER_BATCH // units, max(1024, splits // 4)))
         batches = [self.on_x[:, start : start + step] for start in range(0, splits, step)]
         return np.concatenate(list(in_order(statistic, batches, threads, label="Swapping")), -1)
 
@@ -131,20 +138,22 @@ def design_swaps(
         counts = side_counts(clusters.pool, clusters.on_x)
     total, members = count_splits(counts), int(counts[counts.all(axis=1)].sum())
     exact = total <= max(LISTED_SPLITS, n_resamples if members <= max_units else 0)
-    if independent and not exact and members > max_units:
+    drawn = None if exact else n_resamples
+    if independent and (exact or members <= max_units):
+        rows = np.arange(members)
+        units = Units(np.ones(members, int), np.zeros(members, int), rows < n_x)
+        return Swaps(**vars(_split_units(units, drawn, rng)), dealt=rows)
+    if independent:
         units = row_units(n_x, n_y, max_units)
         deal = deal_rows if members <= LISTED_ROWS else Deal.of
-        return Swaps(**vars(split_units(units, n_resamples, rng)), dealt=deal(units, rng))
-    if independent:
-        rows = np.arange(members)
-        clusters = Clusters(rows, np.zeros(members, int), rows < n_x)
+        return Swaps(**vars(_split_units(units, drawn, rng)), dealt=deal(units, rng))
     units, unit = merge_clusters(clusters, members if exact else max_units, rng)
     unit = unit[clusters.of_row]
     units = Units(np.bincount(unit), units.pool, units.on_x)
-    return Swaps(**vars(split_units(units, None if exact else n_resamples, rng)), dealt=unit)
+    return Swaps(**vars(_split_units(units, drawn, rng)), dealt=unit)
 
 
-def split_units(units: Units, n_resamples: int | None, rng: np.random.Generator) -> Splits:
+def _split_units(units: Units, n_resamples: int | None, rng: np.random.Generator) -> Splits:
     """Random splits of the units, or with ``n_resamples=None`` all of them."""
     counts = side_counts(units.pool, units.on_x)
     on_x = list_splits(units) if n_resamples is None else draw_splits(units, n_resamples, rng)

@@ -10,7 +10,7 @@ from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Booleans, Integers
 
 COUNTLESS = 2**62
-KEYS_PER_DRAW = 2**15
+KEYS_PER_DRAW = 2**16
 
 
 def count_splits(counts: Integers) -> int:
@@ -59,5 +59,10 @@ def draw_splits(units: Units, n_resamples: int, rng: np.random.Generator) -> Boo
 
 def _subsets(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> Booleans:
     """Marks the ``size`` least of random keys along the last axis, which beats a shuffle."""
-    keys = rng.random(shape)
-    return keys < np.partition(keys, size)[..., size, None]
+    count = math.prod(shape)
+    bits = np.random.SFC64(rng.integers(2**63)).random_raw(-(-count // 2))  # the quickest source
+    keys = bits.view(np.uint32)[:count].reshape(shape)
+    ordered = np.sort(keys)
+    if (ordered[..., size - 1] == ordered[..., size]).any():
+        return _subsets(shape, size, rng)
+    return np.asarray(keys < ordered[..., size, None])
