@@ -96,6 +96,15 @@ def test_distances_that_all_tie(start, metric, unit):
     check_proof(result, p, q, metric)
 
 
+def test_wide_rows_are_equal_only_where_every_column_is():
+    x = np.random.default_rng(0).normal(size=(30, 300))
+    y = x.copy()
+    y[0, -1] += 3
+    assert ipmkit.wasserstein(x, y).value == pytest.approx(0.1, rel=1e-14)
+    p, q = Discrete(x), Discrete(x + 1)
+    check_proof(ipmkit.wasserstein(p, q), p, q)
+
+
 def test_identical_samples_stay_put():
     x = np.random.default_rng(4).integers(3, size=(50, 2))
     for result in (ipmkit.wasserstein(x, x[::-1]), ipmkit.dudley(x, x[::-1])):

@@ -20,6 +20,7 @@ from ipmkit.transport.flow.simplex import ROUNDING
 from ipmkit.transport.flow.solver import Potentials, Problem, Solution, are_few
 from ipmkit.transport.metrics import Metric
 
+FEW_COLUMNS = 16
 MOST_POINTS = 500_000
 MOST_PAIRS = 50_000**2
 MOST_PRODUCTS = 10**12
@@ -45,7 +46,7 @@ class CloudTransport(CappedTransport):
         if metric is Metric.ANGULAR:
             sides = [metric.placed(p.space.decode(each.points), each.name) for each in (p, q)]
         weights = pooled_weights(p, q)
-        self._balance = Balance.of((len(p), len(q)), weights, *distinct_rows(sides))
+        self._balance = Balance.of((len(p), len(q)), weights, *_places(sides))
         n, m = map(len, self._balance.places)
         _refuse_too_large(n, m, p.space.dimension, metric)
         cloud = partial(Cloud.of, toured=not are_few(n * m, seeking_cap=may_seek_cap))
@@ -118,6 +119,15 @@ class CloudTransport(CappedTransport):
         rows, columns, flows, _, _ = self._solution.plan
         origins, ends = (columns, rows) if self._flipped else (rows, columns)
         return self._balance.moves(self._orders[0][origins], self._orders[1][ends], flows)
+
+
+def _places(sides: list[Floats]) -> tuple[Integers, Integers]:
+    """As `distinct_rows`. Wide rows without zeros mostly differ in their first few columns."""
+    if sides[0].shape[1] > 16 * FEW_COLUMNS and sides[0][:4, :FEW_COLUMNS].all():
+        order, starts = distinct_rows(sides, slice(FEW_COLUMNS))
+        if len(starts) == len(order):
+            return order, starts
+    return distinct_rows(sides)
 
 
 def _refuse_too_large(n: int, m: int, dimension: int, metric: Metric) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.measures.probes import middle_of
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.flow.screen_loops import LANES, box_floors, recentre, stretch_box
@@ -41,6 +42,8 @@ class Screen:
         exponent = 0 if metric is Metric.ANGULAR else 40 - math.frexp(self.diameter)[1]
         self.zoom = math.ldexp(1.0, min(exponent, 1000))
         self._centre = middle_of(x, y)  # rounding grows with the distance from here
+        if self.exact:
+            self._centre = np.rint(self._centre)
         self._prepare(np.float32)
 
     def sharpen(self, threads: int | None) -> None:
@@ -87,8 +90,8 @@ class Screen:
                 (min(rows, KEPT_BYTES // (width * self._rows.itemsize)), width), self.dtype
             )
             step = max(16, min(512, 2**31 // (width * self._dimension)))
-            starts = range(0, len(kept), step)
-            list(in_order(lambda at: self._filled(at, kept[at : at + step]), starts, threads))
+            runs = cuts(len(kept), step)
+            list(in_order(lambda run: self._filled(run.start, kept[run]), runs, threads))
             self._kept = kept
 
     def blocks(self, rows: range, columns: int) -> Iterator[tuple[int, Floats]]:

@@ -93,14 +93,20 @@ def _best_in_table(tree: Tree, table: Floats, cursor: int, noise: float) -> tupl
         high = tree.potential[tree.parent[tail]] + tree.length[tail]
         high -= 2 * ROUNDING * abs(high) + noise
         # As unsigned integers, the most negative slack is the largest, and can carry its column.
-        key = best
+        # Each row breaks ties towards a column of its own, or all would crowd onto one.
+        key, own = best, ~np.uint64(cursor) & COLUMN_BITS
         for j in range(np.uint64(width)):
             slack = np.float64(table[cursor, j] * (1 + ROUNDING) + (lows[j] - high))
-            key = max(key, slack.view(np.uint64) & ~COLUMN_BITS | j)
+            key = max(key, slack.view(np.uint64) & ~COLUMN_BITS | j ^ own)
         entering, best = cursor if key > best else entering, key
     if entering == tree.sources:  # a new cap draws many sinks to the ground, so look there again
         cursor = entering - 1
-    return entering, int(np.int64(best & COLUMN_BITS)), cursor, seen * width
+    return (
+        entering,
+        int(np.int64((best ^ ~np.uint64(entering)) & COLUMN_BITS)),
+        cursor,
+        seen * width,
+    )
 
 
 @compiled(inline="always")
@@ -255,7 +261,7 @@ def pivot(
         if len(table):
             arc, column, cursor, seen = _best_in_table(tree, table, cursor, noise)
             tail = arc if arc < tree.sources else len(tree.size) - 1
-            head, length = len(tree.size) - table.shape[1] + column, table[arc, column]
+            head, length = len(tree.size) - table.shape[1] + column, table[arc, column * (arc >= 0)]
         else:
             arc, cursor, seen = _best_listed(tree, tails, heads, lengths, cursor, noise)
             tail, head, length = int(np.int64(tails[arc])), int(np.int64(heads[arc])), lengths[arc]
