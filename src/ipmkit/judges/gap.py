@@ -25,7 +25,7 @@ from ipmkit.runtime.types import Distribution, Floats
 
 AnyJudge = Callable[[Any], Any]
 
-ROWS_IN_CACHE, ROWS_PER_TASK = 2**15, 2**18
+ROWS_IN_CACHE, ROWS_PER_TASK = 2**16, 2**19
 
 
 def gap(judge: AnyJudge, p: Distribution, q: Distribution, *, threads: int | None = None) -> float:

@@ -69,18 +69,20 @@ def _normalised(given: Any) -> Floats:
         raise ValueError(f"weights has shape {weights.shape}; give one weight for each point")
     if len(weights) == 0:
         raise ValueError("weights is empty; a distribution needs at least one point")
-    largest = weights.max()
-    if not (weights.min() >= 0 and largest < np.inf):
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = weights.sum()
+    if total == np.inf and weights.min() >= 0:  # perhaps only the sum overflowed
+        weights = weights * 2.0**-128
+        total = weights.sum()
+    if not (weights.min() >= 0 and total < np.inf):
         faults = {"NaN": np.isnan(weights), "infinite": np.isinf(weights), "negative": weights < 0}
         fault, where = next(each for each in faults.items() if each[1].any())
         raise ValueError(
             f"weights has {where.sum()} {fault} of {len(weights)} entries "
             f"(first: entry {where.argmax()}); weights must be finite and not negative"
         )
-    if largest == 0:
+    if total == 0:
         raise ValueError("weights are all zero; at least one must be positive")
-    if largest > 1e280:  # the sum could overflow
-        weights = weights * 2.0**-128
-    weights = weights / weights.sum()
-    weights.flags.writeable = False
-    return weights
+    shares: Floats = weights / total
+    shares.flags.writeable = False
+    return shares

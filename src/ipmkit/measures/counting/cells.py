@@ -109,8 +109,10 @@ class Tally(NamedTuple):
     amounts: Floats | Integers
 
     def masses(self, cells: int) -> Floats:
-        totals = self.amounts if self.codes is None else np.bincount(*self, cells)
-        return totals if self.amounts.dtype.kind == "f" else totals / self.amounts.sum()
+        codes, amounts = self
+        totals: Any = amounts if codes is None else np.bincount(codes, amounts, cells)
+        shares: Floats = totals if amounts.dtype.kind == "f" else totals / amounts.sum()
+        return shares
 
 
 def tallied(sides: list[Labels], bins: Any, threads: int | None) -> tuple[Cells, list[Tally]]:

@@ -41,7 +41,8 @@ class Cloud(NamedTuple):
             order = cKDTree(points[rows[:, None], axes], 2).indices[stops]
         if toured or len(rows) < len(points):
             points = points.take(rows[order], axis=0)
-        return cls(np.require(points, float, "CWOE"), masses[order], stops), order
+        owned = np.require(points, float, ["C", "W", "O", "E"])  # a tensor's memory may change
+        return cls(owned, masses[order], stops), order
 
     def coarser(self) -> "Cloud":
         """The first points, each with the mass of the neighbours that it stands for."""

@@ -9,7 +9,7 @@ from ipmkit.runtime.threads import checkpoint
 from ipmkit.runtime.types import Floats, Integers
 from ipmkit.transport.flow.dust import sweep_dust
 from ipmkit.transport.flow.pairs import Arcs, Pairs
-from ipmkit.transport.flow.simplex import ROUNDING, Tree, pivot, plant
+from ipmkit.transport.flow.simplex import ROUNDING, Tree, pivot
 
 MOST_CALLS = 100_000
 NO_TABLE = np.empty((0, 0))
@@ -34,11 +34,9 @@ class Network:
         self._sources, self._ground = len(supply), len(supply) + len(demand)
         # The heaviest node, and of equals not the first, which lies on the rim.
         self._centre = self._ground - int(self._masses[::-1].argmax())
-        parent, size, after, before, last, tails, heads = np.empty((7, self._ground + 1), np.uint32)
-        flow, (length, potential) = self._masses.copy(), np.zeros((2, self._ground + 1))
-        self._tree = Tree(len(supply), parent, size, after, before, last, flow, length, potential)
-        self._tails, self._heads = tails[:-1], heads[:-1]
-        plant(self._tree, self._tails, self._heads)
+        self._tree = _planted(self._sources, self._masses)
+        self._tails, self._heads = self._tree.last[:-1].copy(), self._tree.last[:-1].copy()
+        self._tails[self._sources :] = self._heads[: self._sources] = self._ground
         self._lengths, self._cursor = np.empty(self._ground), self._ground
         self._table = NO_TABLE
 
@@ -115,3 +113,14 @@ class Network:
         """The source and the sink of each node's arc in the tree."""
         parents = self._tree.parent[nodes]
         return np.minimum(nodes, parents), np.maximum(nodes, parents) - self._sources
+
+
+def _planted(sources: int, masses: Floats) -> Tree:
+    """The tree in which every node hangs from the ground, which is the last."""
+    ground = len(masses) - 1
+    last, size = np.arange(ground + 1, dtype=np.uint32), np.ones(ground + 1, np.uint32)
+    parent, after, before = size * ground, last + 1, last - 1
+    size[ground], last[ground] = ground + 1, ground - 1
+    after[ground], before[sources] = sources, ground
+    length, potential = np.zeros((2, ground + 1))
+    return Tree(sources, parent, size, after, before, last, masses.copy(), length, potential)

@@ -23,6 +23,9 @@ class Arcs(NamedTuple):
     lengths: Floats
 
 
+NO_ARCS = Arcs(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """The pairs of a row of x and a row of y, which are the first rows that ``screen`` holds.
@@ -73,6 +76,8 @@ class Pairs:
     def violated(self, high: Floats, low: Floats, count: int) -> tuple[Arcs, Floats]:
         """The worst few pairs with slack below zero, and each row's least slack, exactly."""
         of_rows, slacks, of_columns, wasted = self._scan(high, low, count, 0.0, 0.0)
+        if not slacks[:, 0].any():
+            return NO_ARCS, slacks[:, 0]
         if wasted > len(high) * (len(low) / 32 + 16):
             self.screen.sharpen(self.threads)
         return self._arcs(of_rows, of_columns), slacks[:, 0]

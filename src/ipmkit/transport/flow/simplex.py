@@ -48,19 +48,6 @@ class Tree(NamedTuple):
     from its parent's."""
 
 
-@compiled()
-def plant(tree: Tree, tails: Integers, heads: Integers) -> None:
-    """Hang every node from the ground, and list those arcs."""
-    ground = len(tails)
-    for node in range(ground + 1):
-        tree.parent[node], tree.size[node], tree.last[node] = ground, 1, node
-        tree.after[node], tree.before[node] = node + 1, max(node - 1, 0)
-        if node < ground:
-            tails[node], heads[node] = (node, ground) if node < tree.sources else (ground, node)
-    tree.size[ground], tree.after[ground] = ground + 1, tree.sources
-    tree.last[ground], tree.before[tree.sources] = ground - 1, ground
-
-
 @compiled(inline="always")
 def _best_listed(
     tree: Tree, tails: Integers, heads: Integers, lengths: Floats, cursor: int, noise: float
@@ -101,12 +88,8 @@ def _best_in_table(tree: Tree, table: Floats, cursor: int, noise: float) -> tupl
         entering, best = cursor if key > best else entering, key
     if entering == tree.sources:  # a new cap draws many sinks to the ground, so look there again
         cursor = entering - 1
-    return (
-        entering,
-        int(np.int64((best ^ ~np.uint64(entering)) & COLUMN_BITS)),
-        cursor,
-        seen * width,
-    )
+    column = int(np.int64((best ^ ~np.uint64(entering)) & COLUMN_BITS))
+    return entering, column if entering >= 0 else 0, cursor, seen * width
 
 
 @compiled(inline="always")
@@ -173,7 +156,7 @@ def _unsplice(tree: Tree, top: int) -> None:
     _extend_runs(tree, tree.parent[top], tree.last[top], tree.before[top])
 
 
-@compiled(inline="always")
+@compiled(forceinline=True, _nrt=False)  # LLVM inlines one this long sooner than Numba does
 def _rehang(tree: Tree, top: int, entry: int, anchor: int, push: float, length: float) -> None:
     """Cut off the subtree under ``top``, and hang it from ``anchor`` by its node ``entry``."""
     parent, size, after, before, last = tree.parent, tree.size, tree.after, tree.before, tree.last
@@ -261,7 +244,7 @@ def pivot(
         if len(table):
             arc, column, cursor, seen = _best_in_table(tree, table, cursor, noise)
             tail = arc if arc < tree.sources else len(tree.size) - 1
-            head, length = len(tree.size) - table.shape[1] + column, table[arc, column * (arc >= 0)]
+            head, length = len(tree.size) - table.shape[1] + column, table[arc, column]
         else:
             arc, cursor, seen = _best_listed(tree, tails, heads, lengths, cursor, noise)
             tail, head, length = int(np.int64(tails[arc])), int(np.int64(heads[arc])), lengths[arc]
