@@ -79,6 +79,16 @@ def test_a_users_own_judges_are_drawn():
     np.testing.assert_allclose(y, abs(x))
 
 
+def test_a_judge_that_takes_only_tensors_is_drawn():
+    torch = pytest.importorskip("torch")
+    result = ipmkit.best_judge([torch.tanh], torch.zeros(3), torch.ones(3))
+    x, y = plotted(result).figure.axes[1].lines[0].get_data()
+    np.testing.assert_allclose(y, -np.tanh(x), atol=1e-6)
+    layer = torch.nn.Linear(3, 1)
+    result = ipmkit.best_judge([layer], *(torch.tensor(each).float() for each in (X, Y)))
+    assert plotted(result).get_xlabel() == "witness score"
+
+
 def test_column_names_label_the_axes_as_text():
     p, q = (pd.DataFrame(each[:, :2], columns=[r"$\bad$", "mass"]) for each in (X, Y))
     ax = plotted(ipmkit.energy(p, q))
@@ -120,6 +130,15 @@ def test_without_axes_it_makes_a_figure():
     ax = ipmkit.energy([0], [1]).plot()
     assert pyplot.fignum_exists(ax.figure.number)
     pyplot.close(ax.figure)
+    for result in (
+        ipmkit.wasserstein(X[:, 0] * 2e5, Y[:, 0]),
+        ipmkit.mmd(X[:, :2] * 1e4, Y[:, :2]),
+        ipmkit.total_variation(["W" * 30], ["a"]),
+    ):
+        figure = result.plot().figure
+        drawn = figure.get_tightbbox()
+        assert all(figure.bbox_inches.contains(*corner) for corner in drawn.corners())
+        pyplot.close(figure)
     with pytest.raises(TypeError, match="ax must be"):
         ipmkit.energy([0], [1]).plot(Figure())
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ipmkit
+from ipmkit.report.figures import Easel
 
 MARKUP = '<script>alert("x")</script>'
 FORMULA = r"$\nonsense{$ 幅"
@@ -72,6 +73,16 @@ def test_the_page_loads_nothing_and_keeps_text_as_text(page):
     pictures = [base64.b64decode(each.partition(",")[2]) for each in page.values("src")]
     texts = {text for each in pictures for text in ElementTree.fromstring(each).itertext()}
     assert {FORMULA, "<img src=x>", "witness"} <= texts
+
+
+def test_a_picture_keeps_nothing_of_the_one_before(result):
+    easel = Easel()
+    for column in result.columns:
+        texts = []
+        for address in (easel.address(column), Easel().address(column)):
+            image = ElementTree.fromstring(base64.b64decode(address.partition(",")[2]))
+            texts.append([(each.text, each.get("d"), each.get("x")) for each in image.iter()])
+        assert texts[0] == texts[1]
 
 
 def test_a_notebook_shows_only_the_changed_columns_pictures(result):

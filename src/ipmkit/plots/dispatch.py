@@ -14,19 +14,22 @@ from ipmkit.distances.result import Distance, Result, Value
 from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
 from ipmkit.judges.gap import AnyJudge, scores_at
+from ipmkit.judges.judge import Judge
 from ipmkit.measures.callables import evaluate
 from ipmkit.measures.counting.cells import Table, tabulate
 from ipmkit.measures.counting.labels import holds_labels, read_labels
+from ipmkit.measures.discrete import points_of
 from ipmkit.measures.inputs import Measure, as_measures
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space
 from ipmkit.measures.stream import Stream
+from ipmkit.measures.tensors import fed_tensors
 from ipmkit.plots.curves import Curve, judge_curve, outlines, span_of
 from ipmkit.plots.labels import draw_shares
 from ipmkit.plots.line import draw_judge, draw_outlines
 from ipmkit.plots.null import draw_difference, draw_null
 from ipmkit.plots.plane import draw_plane
-from ipmkit.plots.style import literal
+from ipmkit.plots.style import fit_sides, legend_above, literal
 from ipmkit.plots.surfaces import MOST_LABELS, MOST_SCORED, paired_and_shuffled, scored
 from ipmkit.plots.wording import number, title_of
 
@@ -37,12 +40,15 @@ def plot(result: Result, ax: Axes | None = None) -> Axes:
     """Draw a test's null distribution, or a distance's two distributions with its witness."""
     if not isinstance(result, TestResult | Closer | Dependence | Distance | DivergenceValue):
         raise TypeError(f"{result.name} has no witness or null distribution to draw")
+    own = ax is None
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")[1]
+        margins = {"bottom": 0.125, "top": 0.86}
+        ax = pyplot.subplots(figsize=(6.4, 3.8), layout="none", gridspec_kw=margins)[1]
     elif not isinstance(ax, Axes):
         raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
+    earlier = len(ax.figure.axes)
     if isinstance(result, TestResult):
         draw_null(ax, result)
     elif isinstance(result, Closer):
@@ -51,7 +57,13 @@ def plot(result: Result, ax: Axes | None = None) -> Axes:
         _draw_dependence(ax, result)
     else:
         _draw_distance(ax, result)
-    ax.set_title(_title(result), loc="left", pad=22, fontsize="medium", fontweight="bold")
+    added = ax.figure.axes[earlier:]
+    legend_above(ax, *added)
+    for each in added:
+        each.set_title("", y=1)  # without a height, Matplotlib measures every label to find one
+    ax.set_title(_title(result), loc="left", y=1, pad=22, fontsize="medium", fontweight="bold")
+    if own:
+        fit_sides(ax)
     return ax
 
 
@@ -65,6 +77,8 @@ def _title(result: TestResult | Closer | Value) -> str:
 
 def _draw_distance(ax: Axes, result: Distance | DivergenceValue) -> None:
     witness = result.witness if isinstance(result, Distance) else None
+    if witness is not None and not isinstance(witness, Judge):
+        witness = fed_tensors(fed_tensors(witness, points_of(result.p)), points_of(result.q))
     table: Table | None = getattr(result, "table", None)
     labelled = holds_labels(result.p, "p") or holds_labels(result.q, "q")
     if table is not None and (labelled or not _reads_better_on_axes(table)):
@@ -119,13 +133,15 @@ def _draw_line(
     span, space = span_of(measures), measures[0].space
     draw_outlines(ax, outlines(measures, span))
     ax.set(xlim=span, xlabel=_axis_name(space, 0))
+    ax.locator_params(axis="x", nbins=7)
     if witness is not None and whole:
         # Between whole numbers such a judge scores nothing that could occur.
         x = np.union1d(*(each.stand_in().points for each in measures))
-        twin = draw_judge(ax, Curve(x, scores_at(witness, x[:, None], space)))
-        twin.lines[0].set_drawstyle("steps-mid")
+        draw_judge(
+            ax.twinx(), Curve(x, scores_at(witness, x[:, None], space)), drawstyle="steps-mid"
+        )
     elif witness is not None:
-        draw_judge(ax, judge_curve(witness, span, space))
+        draw_judge(ax.twinx(), judge_curve(witness, span, space))
 
 
 def _draw_scores(

@@ -9,7 +9,6 @@ from ipmkit.plots.style import (
     P_COLOUR,
     Q_COLOUR,
     WITNESS_COLOUR,
-    legend_above,
     literal,
     share_tick,
     tidy,
@@ -44,5 +43,5 @@ def draw_shares(
     ax.set_yticks(rows, texts)
     ax.set(xlim=(0, 1.08 * longest), ylim=(len(texts) - 0.4, -0.6), xlabel="share")
     ax.xaxis.set_major_formatter(share_tick)
+    ax.locator_params(axis="x", nbins=5)
     tidy(ax)
-    legend_above(ax)

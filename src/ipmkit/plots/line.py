@@ -1,13 +1,13 @@
 """Two distributions on the line, and a witness over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from ipmkit.plots.curves import (
-    CURVE_POINTS,
     Curve,
     Outline,
     bar_edges,
@@ -15,7 +15,7 @@ from ipmkit.plots.curves import (
     bars,
     height_name,
 )
-from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, legend_above, share_tick, tidy
+from ipmkit.plots.style import P_COLOUR, Q_COLOUR, WITNESS_COLOUR, share_tick, tidy
 from ipmkit.runtime.types import Floats
 
 
@@ -47,24 +47,16 @@ def draw_outlines(ax: Axes, shapes: Sequence[Outline], names: tuple[str, str] = 
             ax.fill_between(x, y, label=name, **look)  # type: ignore[arg-type]
     ax.set_ylim(0, 1.08 * max(shape.y.max() for shape in shapes))
     ax.set_ylabel(height_name(shapes))
+    ax.locator_params(axis="y", nbins=5)
     if height_name(shapes) == "share":
         ax.yaxis.set_major_formatter(share_tick)
     tidy(ax)
-    legend_above(ax)
 
 
-def draw_witness(ax: Axes, witness: Callable[[Floats], Floats], name: str = "witness") -> Axes:
-    """The witness across the span of ``ax``, on a second vertical axis, which is returned."""
-    points = np.linspace(*ax.get_xlim(), CURVE_POINTS)
-    return draw_judge(ax, Curve(points, witness(points)), name)
-
-
-def draw_judge(ax: Axes, curve: Curve, name: str = "witness") -> Axes:
-    """A judge's scores on a second vertical axis, which is returned."""
-    twin = ax.twinx()
-    twin.plot(*curve, color=WITNESS_COLOUR, linewidth=1.4, label=name, scalex=False)
+def draw_judge(twin: Axes, curve: Curve, **look: Any) -> None:
+    """A judge's scores on a twin of the axes that hold the distributions."""
+    twin.plot(*curve, color=WITNESS_COLOUR, linewidth=1.4, label="witness", scalex=False, **look)
     twin.set_ylabel("witness score")
+    twin.locator_params(axis="y", nbins=4)
     tidy(twin)
     twin.spines["right"].set_visible(True)
-    legend_above(ax, twin)
-    return twin

@@ -1,12 +1,11 @@
 """A test's statistic against what chance alone gives."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from ipmkit.inference.closer import Closer
 from ipmkit.inference.result import TestResult
 from ipmkit.plots.curves import null_outline
-from ipmkit.plots.style import QUIET_COLOUR, WITNESS_COLOUR, legend_above, tidy
+from ipmkit.plots.style import QUIET_COLOUR, WITNESS_COLOUR, share_tick, tidy
 
 
 def draw_null(ax: Axes, test: TestResult) -> None:
@@ -16,9 +15,9 @@ def draw_null(ax: Axes, test: TestResult) -> None:
     ax.fill_between(x, y, color=QUIET_COLOUR, alpha=0.5, linewidth=0, label=label)
     ax.axvline(test.statistic, color=WITNESS_COLOUR, linewidth=1.6, label="observed")
     ax.set(xlabel="statistic", ylabel=f"share of {what}", ylim=(0, None))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(share_tick)
+    ax.locator_params(nbins=5)
     tidy(ax)
-    legend_above(ax)
 
 
 def draw_difference(ax: Axes, test: Closer) -> None:
@@ -31,4 +30,3 @@ def draw_difference(ax: Axes, test: Closer) -> None:
     ax.set(xlim=(-reach, reach), yticks=[], xlabel="MMD² to a, less MMD² to b")
     tidy(ax)
     ax.spines["left"].set_visible(False)
-    legend_above(ax)

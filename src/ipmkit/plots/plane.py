@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from ipmkit.judges.gap import AnyJudge
 from ipmkit.measures.inputs import Measure
 from ipmkit.plots.curves import span_of
-from ipmkit.plots.style import MAP_COLOURS, P_COLOUR, Q_COLOUR, legend_above, tidy
+from ipmkit.plots.style import MAP_COLOURS, P_COLOUR, Q_COLOUR, tidy
 from ipmkit.plots.surfaces import MOST_DOTS, ScoreMap, score_map, thinned
 
 
@@ -31,8 +31,8 @@ def draw_plane(
         look = {"color": colour, "marker": marker, "edgecolors": "white", "linewidths": 0.4}
         ax.scatter(dots.points[:, 0], dots.points[:, 1], sizes, label=name, **look)  # type: ignore[arg-type]
     ax.set(xlim=spans[0], ylim=spans[1])
+    ax.locator_params(nbins=5)
     tidy(ax)
-    legend_above(ax)
 
 
 def _draw_map(ax: Axes, scores_on_grid: ScoreMap) -> None:

@@ -32,6 +32,17 @@ def tidy(ax: "Axes") -> None:
     ax.tick_params(color=QUIET_COLOUR)
 
 
+def fit_sides(ax: "Axes") -> None:
+    """Make room for the labels at either side, in a fraction of a layout engine's time."""
+    figure, width = ax.figure, ax.figure.bbox.width
+    boxes = [box for each in figure.axes if (box := each.yaxis.get_tightbbox())]
+    left = max([0, *(ax.bbox.x0 - box.x0 for box in boxes)])
+    right = max([0, *(box.x1 - figure.axes[-1].bbox.x1 for box in boxes)])
+    figure.subplots_adjust(
+        left=max(left / width + 0.01, 0.04), right=min(0.99 - right / width, 0.96)
+    )
+
+
 def legend_above(ax: "Axes", *others: "Axes") -> None:
     """One row of keys for ``ax`` and its twins, where it can cover nothing."""
     handles = [handle for each in (ax, *others) for handle in each.get_legend_handles_labels()[0]]

@@ -9,7 +9,7 @@ import jinja2
 from ipmkit import __version__
 from ipmkit.plots.style import P_COLOUR, Q_COLOUR
 from ipmkit.report import cells
-from ipmkit.report.figures import picture_address
+from ipmkit.report.figures import Easel
 from ipmkit.report.saving import check_destination, write_whole
 from ipmkit.runtime.progress import Progress
 from ipmkit.runtime.text import printable
@@ -61,9 +61,10 @@ def reproduction(result: Comparison) -> str:
 
 def _render(template: str, result: Comparison, listed: int, drawn: int) -> str:
     pictures: list[tuple[ColumnFinding, str | None]] = []
+    easel = Easel()
     with Progress("Drawing", min(drawn, len(result.columns))) as progress:
         for column in result.columns[:drawn]:
-            pictures.append((column, picture_address(column)))
+            pictures.append((column, easel.address(column)))
             progress.advance()
     return (
         _templates()
