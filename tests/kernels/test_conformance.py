@@ -103,8 +103,6 @@ HARD = {
 @every_kernel
 @pytest.mark.parametrize("kind", HARD)
 def test_hard_inputs(name, kind, path):
-    if (name, kind) == ("own formula", "huge bandwidth"):
-        pytest.skip("a formula that returns k itself has already rounded to 1")
     x, y, bandwidth = HARD[kind](*draw(3, 3, 8))
     if name not in RADIAL and kind == "two far clusters":
         y = y[:-1]  # equal shares would leave a polynomial nothing but a cancellation

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ipmkit.kernels.change import less_at_zero
 from ipmkit.kernels.formula import Array, Formula, Namespace
 from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.arguments import positive_number
@@ -92,8 +93,6 @@ def users_formula(function: Callable[..., Array]) -> Formula:
     if values.max() > at_zero:
         raise ValueError("kernel is larger at a distance than at zero, so it gives no MMD")
     name = getattr(function, "__name__", "custom").replace("<lambda>", "custom")
-    return Formula(name, partial(_less, function, at_zero), None, at_zero=at_zero, smooth=False)
-
-
-def _less(function: Callable[..., Array], constant: float, xp: Namespace, squared: Array) -> Array:
-    return function(xp, squared) - constant
+    return Formula(
+        name, partial(less_at_zero, function, at_zero), None, at_zero=at_zero, smooth=False
+    )

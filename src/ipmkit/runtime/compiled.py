@@ -15,7 +15,9 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            loaded = super().load_overload(sig, target_context)
+            # Two processes that save at once can leave one's code under the other's types.
+            return loaded if loaded is None or loaded.signature.args == tuple(sig) else None
         except Exception:  # unpickling a damaged file can raise nearly anything
             with suppress(OSError):
                 self.flush()
