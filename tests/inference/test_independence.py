@@ -45,3 +45,14 @@ def test_level_on_sorted_tied_rows(n):
 @pytest.mark.parametrize("n", [5, 40, 700])
 def test_a_constant_is_independent_of_everything(n):
     assert ipmkit.independence_test(np.arange(n), np.full(n, 4.2), 99).pvalue == 1
+
+
+@pytest.mark.parametrize("bandwidth", [1.0, 0.25])
+def test_pairings_keep_their_rank_where_they_differ_only_in_late_digits(bandwidth):
+    x, y = np.array([0, 1, 2.1, 3.3, 4.4, 5.6]), np.array([1, 0, 4.3, 2.05, 3.2, 5.5])
+    centring = np.eye(6) - 1 / 6
+    a, b = (centring @ gram("gaussian", v, v, bandwidth) @ centring for v in (x, y))
+    values = np.array([np.sum(a * b[np.ix_(p, p)]) for p in itertools.permutations(range(6))])
+    result = ipmkit.independence_test(x, y, bandwidth=bandwidth)
+    assert result.pvalue == pytest.approx(np.mean(values >= values[0]), abs=3 / 720)
+    assert result.null_distribution == pytest.approx(values / 36, rel=1e-5)

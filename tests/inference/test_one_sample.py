@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import ipmkit
+from ipmkit.measures.law import as_law
 
 
 def test_kolmogorov_agrees_with_scipy():
@@ -47,3 +48,21 @@ def test_level(law, statistic):
 def test_two_samples_are_pointed_elsewhere():
     with pytest.raises(TypeError, match="two_sample_test"):
         ipmkit.one_sample_test([1, 2], [3, 4])
+
+
+@pytest.mark.parametrize("n", [1, 30])
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("wasserstein", stats.norm(1e6, 0.1)),
+        ("wasserstein", stats.t(1.5)),
+        ("wasserstein", stats.Uniform(a=2, b=3)),
+        ("energy", stats.gamma(0.5)),
+        ("energy", stats.cauchy()),
+    ],
+)
+def test_batches_of_resamples_match_the_distance_itself(name, law, n):
+    result = ipmkit.one_sample_test(np.arange(n), law, name, 4, rng=0)
+    draws = as_law(law, "law").draw(4 * n, np.random.default_rng(0).spawn(1)[0])
+    expected = [getattr(ipmkit, name)(each, law).value for each in draws.reshape(4, n)]
+    assert result.null_distribution == pytest.approx(expected, rel=1e-7)

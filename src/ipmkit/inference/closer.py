@@ -75,7 +75,7 @@ def closer(
     samples = as_samples(reference, a, b, names=("reference", "a", "b"), weighted=False)
     require_rows(samples, 4, "closer")
     fitted = resolve_kernel(kernel, bandwidth, samples, threads)
-    frame = Frame.around(*(sample.points for sample in samples))
+    frame = Frame.shared_by(*(sample.points for sample in samples))
     (own_a, a_to_reference, reference_to_a), (own_b, b_to_reference, reference_to_b) = (
         _kernel_means(fitted, sample.points, samples[0].points, frame, threads)
         for sample in samples[1:]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from ipmkit.measures.sample import Sample
 from ipmkit.runtime.arguments import resample_count
 from ipmkit.runtime.cuts import cuts, cuts_by_cells
 from ipmkit.runtime.seeds import Seed, seeded
-from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.threads import in_order, single_threaded_blas
 from ipmkit.runtime.types import Distribution, Floats, Integers
 from ipmkit.tensors.door import on_device
 
@@ -27,8 +27,9 @@ BINS = 32
 BINS_FROM_PAIRS = 20 * BINS
 ROWS_PER_PASS = 128
 """Of each bin."""
-ORDERS_PER_TASK = 64
+ORDERS_PER_TASK = 128
 CELLS_IN_CACHE = 2**16
+SINGLE_ROUNDING = 1e-5
 
 
 @on_device
@@ -83,24 +84,18 @@ def independence_test(
     exact = n <= LIST_UP_TO_PAIRS
     units = n if n < BINS_FROM_PAIRS else BINS
     if exact:
-        orders: Iterable[Any] = itertools.permutations(range(n))
+        batches: Any = [np.array(list(itertools.permutations(range(n))))]
     else:
-        shuffles = (generator.permutation(units) for _ in range(n_resamples))
-        orders = itertools.chain([np.arange(units)], shuffles)
+        batches = _orders(units, n_resamples, generator)
     count = math.factorial(n) if exact else n_resamples + 1
     if units == n:
         a, b = sides[0].centred(first.points), sides[1].centred(second.points)
-        squares, size = partial(_paired_rows, a, b), float(np.sum(a**2) * np.sum(b**2))
+        squares, size = _paired_rows(a, b), float(np.sum(a**2) * np.sum(b**2))
     else:
         table, size = _bin_table(sides, first, second, generator.permutation(n), threads)
         squares = partial(_paired_bins, *table)
-    parts = in_order(
-        squares,
-        _batches(orders),
-        threads,
-        label="Permuting",
-        total=-(-count // ORDERS_PER_TASK),
-    )
+    total = 1 if exact else -(-count // ORDERS_PER_TASK)
+    parts = in_order(squares, batches, threads, label="Permuting", total=total)
     statistics = np.concatenate(list(parts)) / n**2
     tolerance = 1e-12 * math.sqrt(statistics[0] * size) / n + 1e-24 * size / n**2
     return TestResult(
@@ -116,18 +111,39 @@ def independence_test(
     )
 
 
-def _batches(orders: Iterable[Any]) -> Iterator[Integers]:
-    remaining = iter(orders)
-    while batch := list(itertools.islice(remaining, ORDERS_PER_TASK)):
-        yield np.array(batch)
+def _orders(units: int, n_resamples: int, generator: np.random.Generator) -> Iterator[Integers]:
+    """Batches of orders: the observed one, and then random ones."""
+    for start in range(0, n_resamples + 1, ORDERS_PER_TASK):
+        orders = np.tile(np.arange(units), (min(ORDERS_PER_TASK, n_resamples + 1 - start), 1))
+        drawn = orders[int(start == 0) :]
+        generator.permuted(drawn, axis=1, out=drawn)
+        yield orders
 
 
-def _paired_rows(first: Floats, second: Floats, orders: Integers) -> Floats:
+def _paired_rows(first: Floats, second: Floats) -> Callable[[Integers], Floats]:
+    """Reads orders in single precision, and again in double where that could change their rank."""
+    lengths = [math.sqrt(np.sum(each * each)) or 1.0 for each in (first, second)]
+    sides = first / lengths[0], second / lengths[1]
+    rough = [each.astype(np.float32) for each in sides]
+    with single_threaded_blas():
+        observed = _cross_squares(*sides, np.arange(len(first))[None])[0]
+
+    def squares(orders: Integers) -> Floats:
+        values = _cross_squares(rough[0], rough[1], orders)
+        close = np.abs(np.sqrt(values) - math.sqrt(observed)) < SINGLE_ROUNDING
+        values[close] = _cross_squares(*sides, orders[close])
+        return values * math.prod(lengths) ** 2
+
+    return squares
+
+
+def _cross_squares(first: Floats, second: Floats, orders: Integers) -> Floats:
     """The squared norm of the features' cross product, for each order of the second's rows."""
-    parts = cuts_by_cells((len(orders), second.size), CELLS_IN_CACHE)
-    across = first.T.copy()
-    crosses = (across @ second.take(orders[part], axis=0) for part in parts)
-    return np.concatenate([np.einsum("bij,bij->b", each, each) for each in crosses])
+    values = np.empty(len(orders))
+    for part in cuts_by_cells((len(orders), second.size), CELLS_IN_CACHE):
+        crosses = (first.T @ second.take(orders[part], axis=0)).reshape(len(values[part]), -1)
+        values[part] = np.vecdot(crosses, crosses)
+    return values
 
 
 def _paired_bins(table: Floats, fixed: Floats, orders: Integers) -> Floats:

@@ -1,5 +1,6 @@
 """Test a sample against a known distribution."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from ipmkit.distances.bandwidth import pop_kernel
 from ipmkit.distances.registry import EVERY, by_name, checked_name, name_of, unbound
 from ipmkit.inference.pvalues import resampled_pvalue, with_close_ties
 from ipmkit.inference.result import TestResult
+from ipmkit.inference.statistics.against_law import simulation
 from ipmkit.inference.two_sample import two_sample_test
 from ipmkit.measures.inputs import as_measures, refuse_weights
 from ipmkit.measures.law import Law
@@ -93,14 +95,18 @@ def one_sample_test(
         )
         return replace(result, seed=seed)
 
-    measure, name = _measurer(law, *unbound(statistic, options))
+    statistic, options = unbound(statistic, options)
+    measure, name = _measurer(law, statistic, options)
     observed = measure(sample)
-    if name == "kolmogorov" and not law.is_discrete:
+    # SciPy's distributions are not promised to be safe across threads.
+    workers = threads if name == "kolmogorov" else 1
+    plain = not options and math.isfinite(float(observed))
+    if plain and (simulate := simulation(name, sample, law)):
         parts = cuts(n_resamples, max(1, POINTS_PER_TASK // n))
-        tasks = zip(parts, generator.spawn(len(parts)), strict=True)
-        values = in_order(lambda task: _uniform_kolmogorov(n, *task), tasks, threads)
+        counts = [part.stop - part.start for part in parts]
+        tasks = zip(counts, generator.spawn(len(parts)), strict=True)
+        values = in_order(lambda task: simulate(*task), tasks, workers)
     else:
-        # SciPy's distributions are not promised to be safe across threads.
         values = in_order(
             lambda _: np.array([float(measure(draw(n, generator)))]), range(n_resamples), 1
         )
@@ -133,11 +139,3 @@ def _measurer(
 
 def _as_given(sample: Sample) -> Floats:
     return sample.points[:, 0] if sample.space.dimension == 1 else sample.points
-
-
-def _uniform_kolmogorov(n: int, part: slice, generator: np.random.Generator) -> Floats:
-    """Draws of the statistic, which has one distribution for all continuous laws."""
-    sums = generator.standard_exponential((part.stop - part.start, n + 1)).cumsum(axis=1)
-    excess = sums[:, :-1] / sums[:, -1:] - np.arange(n) / n  # sorted uniforms, with no sort
-    statistics: Floats = np.maximum(excess.max(axis=1), 1 / n - excess.min(axis=1))
-    return statistics

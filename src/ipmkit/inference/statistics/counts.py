@@ -13,13 +13,6 @@ from ipmkit.measures.counting.cells import cell_codes
 from ipmkit.measures.discrete import points_of
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
-RULES = {
-    "kl": terms.KL,
-    "chi2": terms.CHI2,
-    "jensen_shannon": terms.JENSEN_SHANNON,
-    "hellinger": terms.SQUARED_HELLINGER,
-}
-
 
 def counts_outcome(name: str, trial: Trial) -> Outcome:
     """A divergence has no judges of its own, so its witness is that of total variation."""
@@ -34,7 +27,7 @@ def counts_outcome(name: str, trial: Trial) -> Outcome:
         read, step = LineSplits(codes, swaps.unit).total_variation, 2**28 // len(codes)
         values = swaps.evaluate(read, trial.threads, step)
     else:
-        values = _divergences(RULES[name], codes, cells, swaps, trial.threads)
+        values = _divergences(terms.RULES[name], codes, cells, swaps, trial.threads)
     values = with_close_ties(np.sqrt(values) if name == "hellinger" else values)
     return Outcome(swaps, values, partial(witness_of, total_variation(x, y, **trial.options)))
 

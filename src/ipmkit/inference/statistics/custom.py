@@ -26,10 +26,11 @@ def custom_outcome(statistic: Callable[..., Any], trial: Trial) -> Outcome:
     order = np.arange(len(swaps.unit))
     if trial.paired:  # so that each pair keeps its place in both samples
         order = order.reshape(2, -1).T.ravel()
-    unit, statistic = swaps.unit[order], fed_tensors(statistic, x)
+    unit, statistic = swaps.unit[order].astype(np.intp), fed_tensors(statistic, x)
 
     def result_for(on_x: Booleans) -> Any:
-        return statistic(take(order[on_x[unit]]), take(order[~on_x[unit]]), **trial.options)
+        side = on_x.take(unit)
+        return statistic(take(order.compress(side)), take(order.compress(~side)), **trial.options)
 
     def read(on_x: Booleans) -> Floats:
         return np.array([_as_number(result_for(split)) for split in on_x.T])
@@ -50,7 +51,7 @@ def _pooled(x: Any, y: Any) -> Callable[[Integers], Any]:
     sides = [np.asarray(on_host(each)) for each in (x, y)]
     if sides[0].ndim != sides[1].ndim:
         sides = [each.reshape(len(each), -1) for each in sides]
-    return partial(np.take, np.concatenate(sides), axis=0)
+    return partial(np.concatenate(sides).take, axis=0)
 
 
 def _as_number(result: Any) -> float:

@@ -9,20 +9,23 @@ import numpy as np
 from ipmkit.distances.bandwidth import energy_kernel, pop_kernel
 from ipmkit.distances.registry import by_name
 from ipmkit.engine.distinct import pooled_rows
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.sums import bin_sums, row_sums
+from ipmkit.engine.sums import bin_sums, kernel_matrix, row_sums
 from ipmkit.inference.pvalues import with_ties
 from ipmkit.inference.statistics.trial import Outcome, Trial
 from ipmkit.inference.swaps.design import MAX_UNITS, Swaps
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.stream import Stream
+from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote
 from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.streams.mapped import pooled_lazily
 
 FEW_ROWS = 1024
 MOST_UNITS = 2048
+BAND_UNITS = 64
 ROUNDING = 32 * float(np.finfo(float).eps)
 
 
@@ -56,7 +59,10 @@ def unit_pair_sums(
     order = np.argsort(unit.astype(np.int16), kind="stable")
     edges = np.append(0, np.bincount(unit, minlength=count).cumsum())
     if len(unit) <= FEW_ROWS:  # exact ties are common here, and double precision costs nothing
-        return bin_sums(kernel, pooled_rows(samples, order).astype(float), edges, threads)
+        points = pooled_rows(samples, order).astype(float, copy=False)
+        if len(unit) == count:
+            return require_finite(kernel_matrix(kernel, points, points, threads))
+        return bin_sums(kernel, points, edges, threads)
     streams = any(isinstance(each, Stream) for each in samples)
     points = (pooled_lazily if streams else pooled_rows)(samples, order)
     if any(isinstance(each, Remote) for each in samples):
@@ -72,12 +78,19 @@ def _by_units(
     """The squared distance on each split, and its rounding error."""
     sums = unit_pair_sums(kernel, samples, swaps.unit, len(swaps.sizes), threads)
 
+    bands, upper = cuts(len(sums), BAND_UNITS), 2 * sums  # each pair of bands is read once
+    for band in bands:
+        upper[band, band] = sums[band, band]
+
     def squares(on_x: Booleans) -> Floats:
         weights = swaps.mean_gaps(on_x)
-        return np.asarray(np.einsum("us,us->s", sums @ weights, weights))
+        products = np.empty_like(weights)
+        for band in bands:
+            np.matmul(upper[band, band.start :], weights[band.start :], out=products[band])
+        return np.asarray(np.einsum("us,us->s", products, weights))
 
     weights = np.abs(swaps.mean_gaps(swaps.on_x[:, :1])[:, 0])
-    terms = np.einsum("u,uv,v->", weights, np.abs(sums), weights) / 4
+    terms = np.einsum("uv,v->u", np.abs(sums), weights).dot(weights) / 4
     # Errors of single pairs, which may be in single precision, average out over the rows.
     rough = np.finfo(samples[0].dtype).eps if len(swaps.unit) > FEW_ROWS else 0
     noise = terms * (4 * ROUNDING + 8 * float(rough) / min(map(len, samples)))

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ipmkit.measures.counting.grouping import coded
+from ipmkit.measures.counting.label_values import canonical, joined
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.arguments import positive_integer
 from ipmkit.runtime.types import Booleans, Integers
@@ -90,15 +92,9 @@ def _codes(given: Any, n_x: int, n_y: int, name: str) -> Integers:
             raise ValueError(
                 f"{name} for {side} has {found}, but {side} has {rows} rows; give one label a row"
             )
-    if sides[0].dtype.kind == sides[1].dtype.kind != "O":
-        distinct, codes = np.unique(np.concatenate(sides), return_inverse=True)
-        missing = bool((distinct != distinct).any())
-    else:
-        seen: dict[Any, int] = {}
-        pooled = sides[0].tolist() + sides[1].tolist()
-        codes = np.array([seen.setdefault(label, len(seen)) for label in pooled])
-        # The missing value of pandas answers a comparison with itself, not with a boolean.
-        missing = any(label is None or str(label == label) != "True" for label in seen)
-    if missing:
+    pooled = joined([canonical(each) for each in sides])
+    if ((pooled != pooled) | (pooled.dtype == object and np.equal(pooled, np.array(None)))).any():
         raise ValueError(f"{name} has missing labels (NaN or None); give every row a label")
-    return codes
+    if pooled.dtype == object:
+        return coded([pooled])[0]
+    return np.unique(pooled, return_inverse=True)[1]  # `coded` would load Numba for long ones

@@ -81,7 +81,7 @@ class Splits:
     ) -> Any:
         """Apply a statistic to at most ``step`` splits at a time, and join the last axis."""
         units, splits = self.on_x.shape
-        step = max(1, min(step, CELLS_PER_BATCH // units, max(1024, splits // 4)))
+        step = max(1, min(step, CELLS_PER_BATCH // units, max(512, splits // 4)))
         batches = [self.on_x[:, start : start + step] for start in range(0, splits, step)]
         return np.concatenate(list(in_order(statistic, batches, threads, label="Swapping")), -1)
 
