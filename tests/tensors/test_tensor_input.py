@@ -126,7 +126,8 @@ def test_autocast_and_reduced_precision_change_nothing():
         torch.set_float32_matmul_precision("medium")
         try:
             with torch.autocast("cpu"):
-                assert_near(our_squared(name, x, y, 8.0), expected, 1e-6)
+                assert_near(our_squared(name, x, y, 8.0), expected, 0)
+            assert torch.get_float32_matmul_precision() == "medium"
         finally:
             torch.set_float32_matmul_precision("highest")
 

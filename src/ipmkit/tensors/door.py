@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.lazy import is_lazy
@@ -22,6 +24,7 @@ from ipmkit.tensors.batches import over_batch
 from ipmkit.tensors.untraced import untraced
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+PLAIN = str, float, int, np.ndarray
 
 
 def loss(rule: str) -> Callable[[Function], Function]:
@@ -30,7 +33,7 @@ def loss(rule: str) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         defaults = {name: each.default for name, each in signature.parameters.items()}
-        first, second = list(defaults)[:2]
+        positional = inspect.getfullargspec(function).args
 
         @untraced
         @wraps(function)
@@ -38,10 +41,10 @@ def loss(rule: str) -> Callable[[Function], Function]:
             if not (_involves_torch(args, options) or options.get("batched")):
                 return function(*args, **options)
             # Binding is slow beside a small batch, and the usual call can do without.
-            if len(args) == 2 and first not in options and second not in options:
-                arguments = defaults | {first: args[0], second: args[1]} | options
-            else:
-                arguments = defaults | signature.bind(*args, **options).arguments
+            given = dict(zip(positional, args, strict=False))
+            if not (2 <= len(args) == len(given) and given.keys().isdisjoint(options)):
+                given = signature.bind(*args, **options).arguments
+            arguments = defaults | given | options
             if arguments.pop("batched"):
                 return over_batch(call, arguments)
             return _with_torch("evaluation").evaluate(function, rule, arguments)
@@ -83,6 +86,8 @@ def _involves_torch(args: tuple[Any, ...], options: dict[str, Any]) -> bool:
 
 def _tensors_in(given: Any) -> list[Any]:
     """The tensors that an argument is or holds."""
+    if given is None or isinstance(given, PLAIN):
+        return []
     if is_tensor(given):
         return [given]
     if isinstance(given, Discrete):

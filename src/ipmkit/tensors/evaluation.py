@@ -3,14 +3,15 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import cache, partial
 from typing import Any
 
 import torch
 
 from ipmkit.judges.derived import Derived
 from ipmkit.judges.judge import Judge
-from ipmkit.measures.tensors import precision_of, stacked
+from ipmkit.measures.discrete import points_of
+from ipmkit.measures.tensors import is_tensor, precision_of, stacked
 from ipmkit.runtime.offload import Substitutes, offloaded
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.choice import chosen_device, home_device, sums_on
@@ -21,23 +22,25 @@ from ipmkit.tensors.rules.call import Call
 
 def evaluate(function: Callable[..., Any], rule: str, arguments: dict[str, Any]) -> Any:
     """The plain result of ``function``, wrapped as a `Loss` if it was given tensors."""
-    asked = arguments.pop("device", None)
-    for name in list(arguments)[:2]:
-        arguments[name] = stacked(arguments[name])
+    asked, (first, second, *_) = arguments.pop("device", None), arguments
+    inputs = arguments[first], arguments[second] = [
+        stacked(arguments[first]),
+        stacked(arguments[second]),
+    ]
     tensors = tensors_by_name(arguments)
+    del arguments[first], arguments[second]
     home = home_device(tensors)
     device = chosen_device(asked, home)
-    call = Call(function, arguments, device, sums_on(device))
-    with offloaded(call.sums):
-        result, figures = _rule(rule)(call)
+    call = Call(function, inputs, arguments, device, sums_on(device))
+    result, figures = _rule(rule)(call)
     if call.sums and rule == "kernel":
         result = replace(result, find_witness=partial(_bound, result.find_witness, call.sums))
     if not tensors:
         return result
     # The points set the value's precision, where they are tensors.
     every = [tensor for _, tensor in tensors]
-    deciding = [each for each in every if any(each is side for side in call.points)] or every
-    dtype = reduce(torch.promote_types, map(precision_of, deciding))
+    deciding = list(filter(is_tensor, map(points_of, inputs))) or every
+    dtype = torch.float64 if torch.float64 in map(precision_of, deciding) else torch.float32
     return Loss(result, figures, Inputs(every), dtype, home)
 
 

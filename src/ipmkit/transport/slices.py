@@ -20,7 +20,7 @@ LINES_PER_PRODUCT = 16
 def slice_costs(
     points: Floats, n: int, weights: Floats | None, directions: Floats, threads: int | None
 ) -> Floats:
-    """W1 along each direction. The first ``n`` points are one side's; no ``weights`` means equal."""
+    """W1 along each direction. The first ``n`` points are x, and no ``weights`` means equal."""
     x, y = points[:n], points[n:]
     costs_of: Callable[[Floats, Floats], Floats]
     if weights is not None:

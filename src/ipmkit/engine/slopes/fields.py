@@ -1,21 +1,20 @@
 """The sums of a radial kernel and their gradients, from one pass over the tiles on the CPU."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.slopes.tiles import Block, Run, SlopeTiles
+from ipmkit.engine.slopes.passes import weigh
+from ipmkit.engine.slopes.tiles import ONE_TILE_ROWS, Block, Multiply, SlopeTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.radial import Radial
-from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
-ONE_TILE_ROWS = 384
-CELLS = (0, 0), (0, 1), (1, 1)
+CELLS = (0, 1), (0, 0), (1, 1)
+FEW_TILES_ROWS = 1024
+"""Up to this many rows, forces have so few parts that the tiles' precision can add them up."""
 
 
 class Field(NamedTuple):
@@ -38,80 +37,86 @@ def radial_fields(
     moving: Sequence[bool],
     threads: int | None,
     frame: Frame,
-    multiply: Callable[..., Floats] | None = None,
+    multiply: Multiply,
 ) -> Fields:
     """The fields of ``terms``, which share a metric, with forces on the ``moving`` samples.
 
-    A job too small for threads of its own has ``multiply``, if given, do its matrix products.
+    A job too small for threads of its own has ``multiply`` do its matrix products.
     """
+    small = max(map(len, samples)) <= ONE_TILE_ROWS
     with np.errstate(all="ignore"):
-        tiles = SlopeTiles(terms, frame)
-        tops = [each.max() for each in masses]
-        shares = [(each / top).astype(tiles.dtype) for each, top in zip(masses, tops, strict=True)]
-
-        def run(side: int, block: Block, inner: slice, outer: slice) -> Run:
-            return Run.of(block, inner, shares[side][outer], masses[side][outer], moving[side])
-
-        if max(map(len, samples)) > ONE_TILE_ROWS:
-            fields = _swept(tiles, samples, run, moving, threads)
-        else:
-            tiles.metric.multiply = multiply or np.matmul
-            with nullcontext() if multiply else single_threaded_blas():
-                fields = _in_three_tiles(tiles, samples, run)
-    if tiles.overflowed:
-        return radial_fields(terms, samples, masses, moving, threads, replace(frame, single=False))
-    for (i, j), (_, forces) in fields.items():
-        if moving[i]:
-            forces *= (tiles.steepness * (tops[i] * tops[j])).astype(forces.dtype)
+        for single in (frame.single, False):
+            tiles = SlopeTiles(terms, frame, single, multiply if small else np.matmul)
+            job = _Job(tiles, masses, moving)
+            fields = job.in_three_tiles(samples) if small else job.swept(samples, threads)
+            if not tiles.overflowed:
+                break
     return fields
 
 
-def _in_three_tiles(
-    tiles: SlopeTiles, samples: Sequence[Floats], run: Callable[..., Run]
-) -> Fields:
-    """A training batch, where planning a sweep would take as long as the sums."""
-    fields = {}
-    blocks = [tiles.prepare(points) for points in samples]
-    whole = [slice(0, len(points)) for points in samples]
-    runs = [run(side, blocks[side], whole[side], whole[side]) for side in (0, 1)]
-    for i, j in CELLS:
-        squared = tiles.values(blocks[i], whole[i], blocks[j], whole[j])
-        fields[j, i], fields[i, j] = _tile_fields(tiles, squared, runs[i], runs[j], i != j)[::-1]
-    return fields
+class _Job:
+    def __init__(self, tiles: SlopeTiles, masses: Sequence[Floats], moving: Sequence[bool]) -> None:
+        self.tiles, self.moving = tiles, moving
+        # The gain keeps weighted slopes near 1, and so clear of what is negligible.
+        gain = len(masses[0]) * len(masses[1])
+        self.masses, self.gains = masses, [(each * gain).astype(tiles.dtype) for each in masses]
+        self.lengths = (tiles.steepness / gain).astype(tiles.dtype)
 
+    def in_three_tiles(self, samples: Sequence[Floats]) -> Fields:
+        fields, blocks = {}, list(map(self.tiles.prepare, samples))
+        for i, j in CELLS:
+            rows, columns = slice(0, len(samples[i])), slice(0, len(samples[j]))
+            found = self._tile(i, blocks[i], rows, rows, j, blocks[j], columns, columns)
+            fields[j, i], fields[i, j] = found[::-1]
+        return fields
 
-def _swept(
-    tiles: SlopeTiles,
-    samples: Sequence[Floats],
-    run: Callable[..., Run],
-    moving: Sequence[bool],
-    threads: int | None,
-) -> Fields:
-    def reduce(task: Task) -> list[tuple[tuple[int, int], slice, Field]]:
-        i, j = CELLS[task.region]
-        a, parts = run(i, task.a, task.strip.rows, task.rows), []
-        for inner, (columns, mirrored, squared) in zip(
-            task.strip.columns, task.tiles(), strict=True
-        ):
-            both = mirrored or i != j
-            at_a, at_b = _tile_fields(tiles, squared, a, run(j, task.b, inner, columns), both)
-            parts += [((i, j), task.rows, at_a), ((j, i), columns, at_b)][: 1 + both]
-        return parts
+    def swept(self, samples: Sequence[Floats], threads: int | None) -> Fields:
+        def reduce(task: Task) -> list[tuple[tuple[int, int], slice, Field]]:
+            (i, j), rows, parts = CELLS[task.region], task.rows, []
+            for inner in task.strip.columns:
+                start = task.blocks.columns.start
+                columns = slice(start + inner.start, start + inner.stop)
+                at_a, at_b = self._tile(i, task.a, task.strip.rows, rows, j, task.b, inner, columns)
+                parts.append(((i, j), rows, at_a))
+                if i != j or rows != columns:
+                    parts.append(((j, i), columns, at_b))
+            return parts
 
-    fields = {
-        (i, j): Field(np.zeros(len(points)), np.zeros(points.shape) if moving[i] else None)
-        for i, points in enumerate(samples)
-        for j in (0, 1)
-    }
-    regions = [(samples[i], None if i == j else samples[j]) for i, j in CELLS]
-    for _, parts in sweep(tiles, regions, reduce, threads):
-        for cell, where, (potentials, forces) in parts:
-            fields[cell].potentials[where] += potentials
-            if moving[cell[0]]:
-                fields[cell].forces[where] += forces
-    return fields
+        dtype = self.tiles.dtype if max(map(len, samples)) <= FEW_TILES_ROWS else float
+        fields = {
+            (i, j): Field(np.zeros(len(each)), np.zeros(each.shape, dtype) if moves else None)
+            for i, (each, moves) in enumerate(zip(samples, self.moving, strict=True))
+            for j in (0, 1)
+        }
+        regions = [(samples[i], None if i == j else samples[j]) for i, j in CELLS]
+        for _, parts in sweep(self.tiles, regions, reduce, threads):
+            for cell, where, (potentials, forces) in parts:
+                fields[cell].potentials[where] += potentials
+                if forces is not None:
+                    fields[cell].forces[where] += forces
+        return fields
 
-
-def _tile_fields(tiles: SlopeTiles, squared: Floats, a: Run, b: Run, both: bool) -> list[Field]:
-    down, across, slopes = tiles.potentials(squared, a, b)
-    return list(map(Field, (down, across), tiles.forces(slopes, squared, a, b, both)))
+    def _tile(
+        self,
+        i: int, a: Block, in_a: slice, rows: slice,
+        j: int, b: Block, in_b: slice, columns: slice,
+    ) -> tuple[Field, Field]:  # fmt: skip
+        """Each side is a sample, a block of it, and a run as counted in that and in the sample."""
+        wanted = self.moving[i], self.moving[j] and (i != j or rows != columns)
+        moves = wanted[0] or wanted[1]
+        tile = self.tiles.values(a, in_a, b, in_b, moves)
+        masses, gains = (self.masses[i][rows], self.masses[j][columns]), self.gains[j][columns]
+        down, across = np.empty(len(masses[0])), np.zeros(len(masses[1]))
+        weigh(
+            tile.values,
+            tile.slopes,
+            *masses,
+            gains if moves else gains[:0],
+            self.tiles.heaviest,
+            down,
+            across,
+        )
+        forces = (
+            self.tiles.forces(tile, tile.slopes, wanted, self.lengths) if moves else (None, None)
+        )
+        return Field(down, forces[0]), Field(across, forces[1])

@@ -1,77 +1,117 @@
-"""The gradient of a blend of two radial kernel matrices over paired rows, as HSIC and CKA need."""
+"""Two radial kernel matrices over paired rows: their moments, and the gradient of a blend."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.slopes.loops import blend_slopes
-from ipmkit.engine.slopes.tiles import Block, Run, SlopePlan, SlopeTiles
+from ipmkit.engine.moments import Blend, Moments
+from ipmkit.engine.plan import Plan
+from ipmkit.engine.slopes import passes
+from ipmkit.engine.slopes.tiles import ONE_TILE_ROWS, Multiply, SlopePlan, SlopeTiles, Tile
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.runtime.types import Floats
 
 
-class _PairedSlopeTiles:
-    """Executes the same tile for both sides, each on its own columns of the joined rows."""
+class PairedSlopes:
+    """Executes the same tile for both sides. A small job keeps its one tile for both passes."""
 
-    def __init__(self, sides: list[SlopeTiles], widths: list[int]) -> None:
-        self.sides, self.split = sides, widths[:1]
-        self.plan: Any = SlopePlan(3 * sum(widths), 4)
+    def __init__(
+        self,
+        terms: Sequence[Sequence[Any]],
+        samples: Sequence[Floats],
+        single: bool,
+        multiply: Multiply,
+        threads: int | None,
+    ) -> None:
+        self._count, self._threads = len(samples[0]), threads
+        small, frames = self._count <= ONE_TILE_ROWS, list(map(Frame.around, samples))
+        for attempt in (single, False):
+            self._sides = [
+                SlopeTiles(*each, attempt, multiply if small else np.matmul)
+                for each in zip(terms, frames, strict=True)
+            ]
+            self._blocks = list(map(SlopeTiles.prepare, self._sides, samples))
+            self.single = all(s.dtype is np.float32 and not s.overflowed for s in self._sides)
+            if self.single or not attempt:
+                break
+        self._weights = np.array([each.heaviest for each in self._sides])
+        whole = slice(0, self._count)
+        self._kept = self.values(0, whole, 0, whole) if small else None
 
-    def prepare(self, points: Floats) -> list[Block]:
-        parts = np.hsplit(points, self.split)
-        return [tiles.prepare(part) for tiles, part in zip(self.sides, parts, strict=True)]
+    @property
+    def plan(self) -> Plan:
+        first, second = (each.plan for each in self._sides)
+        return SlopePlan(first.width + second.width, first.terms + second.terms)
 
-    def values(self, a: list[Block], rows: slice, b: list[Block], columns: slice) -> list[Floats]:
-        return [tiles.values(a[k], rows, b[k], columns) for k, tiles in enumerate(self.sides)]
+    def prepare(self, rows: Any) -> Any:
+        """The rows are prepared already, so a block is only the number of its first."""
+        return rows[0]
 
+    def values(self, a: int, rows: slice, b: int, columns: slice) -> list[Tile]:
+        rows, columns = (
+            slice(a + rows.start, a + rows.stop),
+            slice(b + columns.start, b + columns.stop),
+        )
+        sides = zip(self._sides, self._blocks, strict=True)
+        return [side.values(block, rows, block, columns) for side, block in sides]
 
-def paired_forces(
-    terms: Sequence[Sequence[Any]],
-    samples: Sequence[Floats],
-    blends: Mapping[int, tuple[Floats, Floats]],
-    single: bool,
-    threads: int | None,
-) -> dict[int, Floats]:
-    """For each side in ``blends``, each row's sum over j of M_ij times its kernel's gradient.
+    def moments(self) -> Moments:
+        def measure(first: Tile, second: Tile) -> tuple[Floats, Floats, Floats]:
+            (height, width), mirrored = first.values.shape, first.rows != first.columns
+            sums = np.zeros((2, 2)), np.empty((2, height)), np.zeros((2, width * mirrored))
+            passes.add_moments(first.values, second.values, *sums)
+            return sums
 
-    A blend gives M as shares of the two kernel matrices, and a level to take from each row and
-    from each column.
-    """
-    with np.errstate(all="ignore"):
-        frames = (replace(Frame.around(points), single=single) for points in samples)
-        sides = list(map(SlopeTiles, terms, frames))
-    scaled = {}
-    for side, (shares, levels) in blends.items():
-        shares = shares * [tiles.heaviest for tiles in sides]
-        unit, dtype = np.abs(shares).max(), sides[side].dtype
-        scaled[side] = unit, (shares / unit).astype(dtype), (levels / unit).astype(dtype)
+        products, row_sums = np.zeros((2, 2)), np.zeros((2, self._count))
+        for rows, columns, (part, down, across) in self._each(measure):
+            products += part
+            row_sums[:, rows] += down
+            if rows != columns:
+                products += part
+                row_sums[:, columns] += across
+        weights = self._weights[:, None]
+        products *= weights * self._weights
+        return Moments(self._count, products, weights * row_sums, np.zeros((2, 1)))
 
-    def run(side: int, blocks: list[Block], rows: slice) -> Run:
-        ones = np.ones(rows.stop - rows.start, sides[side].dtype)
-        return Run.of(blocks[side], rows, ones, ones, moving=True)
+    def forces(self, blends: Mapping[int, Blend]) -> dict[int, Floats]:
+        """For each side in ``blends``, each row's sum of the blend times its kernel's gradient."""
+        scaled, dtype = {}, self._sides[0].dtype
+        for k, (shares, levels, _) in blends.items():
+            shares = shares * self._weights
+            unit = max(map(abs, shares.tolist())) or 1.0
+            parts = shares / unit, levels / unit, unit * self._sides[k].steepness
+            scaled[k] = [each.astype(dtype) for each in parts]
 
-    def reduce(task: Task) -> list[tuple[int, slice, Floats]]:
-        parts = []
-        for inner, (columns, both, squared) in zip(task.strip.columns, task.tiles(), strict=True):
-            found = [sides[side].matrix(squared[side], side in blends) for side in (0, 1)]
-            (first, second), slopes = zip(*found, strict=True)
-            for side, (_, shares, levels) in scaled.items():
-                blend_slopes(
-                    slopes[side], first, second, shares, levels[task.rows], levels[columns]
-                )
-                a, b = run(side, task.a, task.strip.rows), run(side, task.b, inner)
-                at_a, at_b = sides[side].forces(slopes[side], squared[side], a, b, both)
-                parts += [(side, task.rows, at_a), (side, columns, at_b)][: 1 + both]
-        return parts
+        def pull(*tiles: Tile) -> dict[int, list[Any]]:
+            (first, second), found = tiles, {}
+            rows, columns, out = first.rows, first.columns, np.empty_like(first.values)
+            for k, (shares, levels, lengths) in scaled.items():
+                mixed = first.values, second.values, shares, levels[rows], levels[columns]
+                passes.blend(tiles[k].slopes, *mixed, out)
+                found[k] = self._sides[k].forces(tiles[k], out, (True, rows != columns), lengths)
+            return found
 
-    forces = {side: np.zeros(samples[side].shape) for side in blends}
-    executor = _PairedSlopeTiles(sides, [points.shape[1] for points in samples])
-    for _, parts in sweep(executor, [(np.hstack(samples), None)], reduce, threads):
-        for side, where, part in parts:
-            forces[side][where] += part
-    if any(tiles.overflowed for tiles in sides):
-        return paired_forces(terms, samples, blends, False, threads)
-    return {side: each * (scaled[side][0] * sides[side].steepness) for side, each in forces.items()}
+        if self._kept:
+            return {k: each[0] for k, each in pull(*self._kept).items()}
+        forces = {k: np.zeros(self._blocks[k].points.shape) for k in blends}
+        for rows, columns, found in self._each(pull):
+            for k, (at_rows, at_columns) in found.items():
+                forces[k][rows] += at_rows
+                if rows != columns:
+                    forces[k][columns] += at_columns
+        return forces
+
+    def _each(self, work: Callable[..., Any]) -> Iterator[tuple[slice, slice, Any]]:
+        """The rows, columns and outcome of each tile on and above the diagonal."""
+
+        def reduce(task: Task) -> list[tuple[slice, slice, Any]]:
+            return [(task.rows, columns, work(*tiles)) for columns, _, tiles in task.tiles()]
+
+        if self._kept:
+            yield self._kept[0].rows, self._kept[0].columns, work(*self._kept)
+            return
+        rows: Any = range(self._count)
+        for _, parts in sweep(self, [(rows, None)], reduce, self._threads):
+            yield from parts

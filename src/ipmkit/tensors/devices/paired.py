@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
-from ipmkit.engine.moments import Moments
+from ipmkit.engine.moments import Blend, Moments
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
 from ipmkit.runtime.cuts import cuts
@@ -54,3 +54,21 @@ class PairedGeometry:
             on_host(row_sums),
             np.array(diagonals),
         )
+
+    def forces(self, blends: dict[int, Blend]) -> dict[int, list[Tensor]]:
+        """For each side in ``blends`` and each term, the rows' sums of blend times gradient."""
+        levels = {index: self.sides[0][0].put(blend.levels) for index, blend in blends.items()}
+        forces = {
+            index: [torch.zeros_like(each.points, dtype=each.dtype) for each in self.sides[index]]
+            for index in blends
+        }
+        for rows, columns, tiles, matrices in self.tiles():
+            for index, blend in blends.items():
+                factors = -levels[index][rows, None] - levels[index][columns]
+                for share, matrix in zip(blend.shares.tolist(), matrices, strict=True):
+                    factors.add_(matrix, alpha=share)
+                if blend.diagonal is not None and rows == columns:
+                    factors.fill_diagonal_(0)
+                for force, tile in zip(forces[index], tiles[index], strict=True):
+                    force[rows] += tile.forces(factors)
+        return forces

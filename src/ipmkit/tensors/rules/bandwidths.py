@@ -11,7 +11,12 @@ from ipmkit.tensors.rules.call import needs_gradient
 
 
 def bandwidth_sources(kernel: Any, bandwidth: Any) -> list[Any]:
-    """For each term, the tensor that gives its bandwidth and needs a gradient, or None."""
+    """For each term, the tensor that gives its bandwidth and needs a gradient, or None.
+
+    Where no term has one, the list may be empty.
+    """
+    if isinstance(kernel, str) and not needs_gradient(bandwidth):
+        return []
 
     def source(term: Term) -> Any:
         if not isinstance(term, Radial):
@@ -24,6 +29,8 @@ def bandwidth_sources(kernel: Any, bandwidth: Any) -> list[Any]:
 
 def by_source(kernel: Kernel, sources: list[Any]) -> list[tuple[Any, list[Term]]]:
     """The resolved terms, gathered by the source of their bandwidth."""
+    if not sources:
+        return [(None, list(kernel.terms))]
     groups: dict[int, tuple[Any, list[Term]]] = {}
     for term, source in zip(kernel.terms, sources, strict=True):
         groups.setdefault(id(source), (source, []))[1].append(term)

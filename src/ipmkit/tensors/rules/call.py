@@ -1,15 +1,13 @@
 """What a rule is given, and how gradients find their way back to the user's inputs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from ipmkit.measures.device_rows import DeviceRows
-from ipmkit.measures.discrete import Discrete, points_of
+from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.inputs import as_measures
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor, on_host
@@ -21,29 +19,23 @@ def needs_gradient(given: Any) -> bool:
     return is_tensor(given) and bool(given.requires_grad)
 
 
-@dataclass(frozen=True, eq=False)
-class Call:
-    """A public function and its arguments by name, of which the first two are the data."""
+class Call(NamedTuple):
+    """A public function and what it was given."""
 
     function: Callable[..., Any]
+    inputs: list[Any]
+    """The two distributions."""
     arguments: dict[str, Any]
+    """The rest, by name."""
     device: torch.device
     sums: Substitutes
 
-    @property
-    def inputs(self) -> list[Any]:
-        return list(self.arguments.values())[:2]
-
-    @property
-    def points(self) -> list[Any]:
-        return [points_of(each) for each in self.inputs]
-
     def run(self, *data: Any) -> Any:
         """The plain result, on ``data`` in place of the user's where that is given."""
-        return self.function(**self.arguments | dict(zip(self.arguments, data, strict=False)))
+        return self.function(*data or self.inputs, **self.arguments)
 
     def sides(self, *measures: Any) -> list["Side"]:
-        return [Side(*each) for each in zip(self.inputs, measures, strict=True)]
+        return list(map(Side, self.inputs, measures))
 
     def measures(self) -> list[Any]:
         """The checked inputs, with points left on their accelerator."""
@@ -63,9 +55,10 @@ class Side:
         discrete = isinstance(given, Discrete)
         self.points = given.points if discrete else given
         self.weights = given.given_weights if discrete else None
-        self.moving, self._measure = needs_gradient(self.points), measure
+        self.moving, self.weighing = needs_gradient(self.points), needs_gradient(self.weights)
+        self._measure = measure
 
-    @cached_property
+    @property
     def sample(self) -> Sample:
         if not isinstance(self._measure, Sample):
             raise TypeError(
@@ -74,25 +67,26 @@ class Side:
             )
         return self._measure
 
-    @cached_property
+    @property
     def rows(self) -> Floats:
         sample = self.sample
         if sample.kept is None:
             return sample.points
         return sample.space.encode(self.points)[0].astype(sample.points.dtype, copy=False)
 
-    @cached_property
+    @property
     def masses(self) -> Floats:
-        if self.sample.kept is None:
-            return self.sample.masses
-        masses = np.zeros(len(self.rows))
-        masses[self.sample.kept] = self.sample.masses
+        sample = self.sample
+        if sample.kept is None:
+            return sample.masses
+        masses = np.zeros(len(sample) + sample.dropped)
+        masses[sample.kept] = sample.masses
         return masses
 
     def gradients(self, by_point: Any, by_mass: Any) -> Iterator[tuple[Any, Any]]:
         """Those that are needed, with the one in the masses taken back through normalising."""
         if self.moving:
             yield self.points, by_point
-        if needs_gradient(self.weights):
+        if self.weighing:
             total = on_host(self.weights).sum(dtype=float)
             yield self.weights, (by_mass - self.masses @ by_mass) / total

@@ -5,21 +5,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ipmkit.engine import dependence
+from ipmkit.engine.finite import require_finite
 from ipmkit.engine.linear_moments import TallMoments, WideMoments
-from ipmkit.engine.moments import Blend
-from ipmkit.engine.slopes.paired import paired_forces
+from ipmkit.engine.moments import Blend, Moments
+from ipmkit.engine.slopes.paired import PairedSlopes
+from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.inputs import as_samples
+from ipmkit.runtime.offload import offloaded
+from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.pool import in_full_precision
 from ipmkit.tensors.loss import Figures, Gradients
+from ipmkit.tensors.products import multiply
 from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
 from ipmkit.tensors.rules.call import Call, Side
 from ipmkit.tensors.rules.fields import is_one_pass
 
 ALIGNED = 0.95
+"""Above this, the two shares of CKA's blend cancel."""
+FAINT = 1e-4
+"""A kernel that varies by less than this share of its mean square needs double precision."""
 
 
 def rule(call: Call) -> tuple[Any, Figures]:
@@ -27,65 +34,73 @@ def rule(call: Call) -> tuple[Any, Figures]:
         as_samples(given, names=name, weighted=False)[0]
         for given, name in zip(call.inputs, "xy", strict=True)
     ]
-    result = call.run(*samples)
-    return result, {"value": partial(_gradients, call, call.sides(*samples), result)}
+    tape = _Tape(call, call.sides(*samples))
+    fuse = tape.wanted and torch.is_grad_enabled() and not call.sums
+    with offloaded({"moments": tape.moments} if fuse else call.sums):
+        result = call.run(*samples)
+    return result, {"value": partial(tape.gradients, result)}
 
 
-def _gradients(call: Call, sides: list[Side], result: Any, factor: float) -> Gradients:
-    rows, kernels, moments = [side.rows for side in sides], result.kernels, result.witness.moments
-    threads = call.arguments["threads"]
-    given = [call.arguments[name] for name in ("kernel", "bandwidth")]
-    each = zip(*(both if isinstance(both, tuple) else (both, both) for both in given), strict=True)
-    sources = [bandwidth_sources(*settings) for settings in each]
-    blends = {
-        index: moments.blend(index, result.unbiased, result.name == "cka", 2 * factor)
-        for index, side in enumerate(sides)
-        if side.moving or any(source is not None for source in sources[index])
-    }
-    # Near 1, the two shares of CKA's blend cancel.
-    aligned = result.name == "cka" and abs(result.value) > ALIGNED
-    single = all(each.dtype == np.float32 for each in rows) and not aligned
-    groups = list(map(by_source, kernels, sources))
-    forces: dict[int, list[Any]]
-    if isinstance(moments, TallMoments | WideMoments):
-        if aligned and moments.sides[0].dtype is np.float32:
-            rows = [each.astype(float) for each in rows]
-            moments = dependence.moments(kernels, *rows, True, result.unbiased, threads)
-        forces = {
-            index: [moments.forces(rows, index, blend, threads)] for index, blend in blends.items()
-        }
-    elif not call.sums and all(len(each) == 1 and is_one_pass(each[0][1]) for each in groups):
-        wanted = {index: (blend.shares, blend.levels) for index, blend in blends.items()}
-        found = paired_forces([each[0][1] for each in groups], rows, wanted, single, threads)
-        forces = {index: [force] for index, force in found.items()}
-    else:
-        groups = [
-            [(source, [term]) for source, term in zip(each, kernel.terms, strict=True)]
-            for each, kernel in zip(sources, kernels, strict=True)
+class _Tape:
+    """Keeps what the pass that finds the value has prepared, for the pass going backward."""
+
+    def __init__(self, call: Call, sides: list[Side]) -> None:
+        self.call, self.sides, self.threads = call, sides, call.arguments["threads"]
+        given = [call.arguments[name] for name in ("kernel", "bandwidth")]
+        kernels, bandwidths = (each if isinstance(each, tuple) else (each, each) for each in given)
+        self.sources = list(map(bandwidth_sources, kernels, bandwidths))
+        self.wanted = [
+            index
+            for index, (side, sources) in enumerate(zip(sides, self.sources, strict=False))
+            if side.moving or any(source is not None for source in sources)
         ]
-        with in_full_precision(call.device):
-            forces = _by_tiles(PairedGeometry(kernels, rows, call.device), blends)
-    for index, parts in forces.items():
-        for (source, terms), force in zip(groups[index], parts, strict=True):
-            yield sides[index].points, force
-            if source is not None:
-                yield source, bandwidth_gradient(terms[0], [rows[index]], [force])
+        self.paired: PairedSlopes | None = None
 
+    def moments(self, kernels: tuple[Kernel, Kernel], x: Floats, y: Floats, *rest: Any) -> Moments:
+        groups = list(map(by_source, kernels, self.sources))
+        if not all(len(each) == 1 and is_one_pass(each[0][1]) for each in groups):
+            with offloaded({}):
+                return dependence.moments(kernels, x, y, *rest)
+        for single in (x.dtype == y.dtype == np.float32, False):
+            with np.errstate(all="ignore"):
+                self.paired = self._paired(kernels, single)
+                found = self.paired.moments()
+            squares = found.products.diagonal() / found.count**2
+            if not self.paired.single or (found.hsic(rest[1]).diagonal() >= FAINT * squares).all():
+                break
+        require_finite(found.products)
+        return found
 
-def _by_tiles(paired: PairedGeometry, blends: dict[int, Blend]) -> dict[int, list[Tensor]]:
-    first = paired.sides[0][0]
-    levels = {index: first.put(blend.levels) for index, blend in blends.items()}
-    forces = {
-        index: [torch.zeros_like(each.points, dtype=each.dtype) for each in paired.sides[index]]
-        for index in blends
-    }
-    for rows, columns, tiles, matrices in paired.tiles():
-        for index, blend in blends.items():
-            factors = -levels[index][rows, None] - levels[index][columns]
-            for share, matrix in zip(blend.shares.tolist(), matrices, strict=True):
-                factors.add_(matrix, alpha=share)
-            if blend.diagonal is not None and rows == columns:
-                factors.fill_diagonal_(0)
-            for force, tile in zip(forces[index], tiles[index], strict=True):
-                force[rows] += tile.forces(factors)
-    return forces
+    def gradients(self, result: Any, factor: float) -> Gradients:
+        moments, cka = result.witness.moments, result.name == "cka"
+        blends = {k: moments.blend(k, result.unbiased, cka, 2 * factor) for k in self.wanted}
+        for index, parts in self._forces(result, blends, cka and result.value > ALIGNED).items():
+            side, terms = self.sides[index], result.kernels[index].terms
+            sources = self.sources[index] or [None] * len(terms)
+            for source, term, force in zip(sources, terms, parts, strict=False):
+                yield side.points, force
+                if source is not None:
+                    yield source, bandwidth_gradient(term, [side.rows], [force])
+
+    def _forces(self, result: Any, blends: dict[int, Blend], aligned: bool) -> dict[int, list[Any]]:
+        """For each side, those of each term, or of all terms at once where they are alike."""
+        rows, kernels, moments = (
+            [side.rows for side in self.sides],
+            result.kernels,
+            result.witness.moments,
+        )
+        if isinstance(moments, TallMoments | WideMoments):
+            if aligned and moments.sides[0].dtype is np.float32:
+                rows = [each.astype(float) for each in rows]
+                moments = dependence.moments(kernels, *rows, True, result.unbiased, self.threads)
+            return {k: [moments.forces(rows, k, each, self.threads)] for k, each in blends.items()}
+        if (paired := self.paired) is None:
+            with in_full_precision(self.call.device):
+                return PairedGeometry(kernels, rows, self.call.device).forces(blends)
+        if aligned and paired.single:
+            paired = self._paired(kernels, single=False)
+        return {k: [each] for k, each in paired.forces(blends).items()}
+
+    def _paired(self, kernels: tuple[Kernel, Kernel], single: bool) -> PairedSlopes:
+        terms, rows = [each.terms for each in kernels], [side.rows for side in self.sides]
+        return PairedSlopes(terms, rows, single, multiply, self.threads)

@@ -1,9 +1,8 @@
 """The fields of two samples on each other, by the quickest route for each term."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,9 +17,8 @@ from ipmkit.kernels.radial import Radial
 from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.pool import Pool
+from ipmkit.tensors.products import multiply
 from ipmkit.tensors.rules.call import Call
-
-TORCH_FROM_CELLS = 2**13
 
 
 def sums_come_free(kernel: Kernel, call: Call) -> bool:
@@ -30,19 +28,18 @@ def sums_come_free(kernel: Kernel, call: Call) -> bool:
 
 def is_one_pass(terms: Sequence[Term]) -> bool:
     """Whether one compiled pass over one tile of distances serves all the terms."""
-    return all(map(_is_compiled, terms)) and len(sharing_a_metric(terms)) == 1
+    return all(map(_is_compiled, terms)) and (len(terms) == 1 or len(sharing_a_metric(terms)) == 1)
 
 
 def _is_compiled(term: Term) -> bool:
     return isinstance(term, Radial) and term.formula.slope is not None
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
+class Job(NamedTuple):
     """Fields are needed at the ``wanted`` samples, and forces at the ``moving`` ones."""
 
-    rows: list[Floats]
-    masses: list[Floats]
+    rows: Sequence[Floats]
+    masses: Sequence[Floats]
     wanted: list[bool]
     moving: list[bool]
     frame: Frame
@@ -71,8 +68,6 @@ class Job:
             else:
                 compiled.append(term)
         threads = self.call.arguments["threads"]
-        # A training loop keeps PyTorch's threads awake, so they pay even for one product.
-        multiply = _multiply if self.rows[0].size >= TORCH_FROM_CELLS and keeps_digits() else None
         for group in sharing_a_metric(compiled):
             radial = [term for term in group if isinstance(term, Radial)]
             yield radial_fields(
@@ -124,17 +119,6 @@ class Job:
         slopes = reach[-1] - reach[through] - reach[below]
         potentials = slopes * (here - centre) - (moment[-1] - moment[through] - moment[below])
         return Field(potentials, (self.masses[i] * slopes)[:, None])
-
-
-def keeps_digits() -> bool:
-    """Whether PyTorch's float32 products on the CPU are set to their full precision."""
-    backend: Any = torch.backends.mkldnn
-    return backend.matmul.fp32_precision in ("none", "ieee")
-
-
-def _multiply(a: Floats, b: Floats, out: Floats) -> Floats:
-    torch.mm(torch.from_numpy(a), torch.from_numpy(b), out=torch.from_numpy(out))
-    return out
 
 
 def _added(first: Any, second: Any) -> Any:

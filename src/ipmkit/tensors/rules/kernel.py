@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import compress
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ipmkit.runtime.offload import offloaded
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.loss import Figures, Gradients
 from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
-from ipmkit.tensors.rules.call import Call, Side, needs_gradient
+from ipmkit.tensors.rules.call import Call, Side
 from ipmkit.tensors.rules.fields import Job, sums_come_free
 
 
@@ -45,12 +46,12 @@ class _Tape:
 
     def __init__(self, call: Call, sides: list[Side]) -> None:
         self.call, self.sides = call, sides
-        self.sources = [None]  # energy has one term and no bandwidth
+        self.sources = []  # energy has one term and no bandwidth
         if "kernel" in call.arguments:
             self.sources = bandwidth_sources(call.arguments["kernel"], call.arguments["bandwidth"])
         stretching = any(source is not None for source in self.sources)
         self.moving = [stretching or side.moving for side in sides]
-        self.wanted = [stretching or side.moving or needs_gradient(side.weights) for side in sides]
+        self.wanted = [stretching or side.moving or side.weighing for side in sides]
         self.found: list[Fields] = []
         self.frame: Frame | None = None
 
@@ -64,41 +65,49 @@ class _Tape:
     ) -> Floats:
         """The engine's `pair_sums`, from the fields where it is asked about the user's own rows."""
         self.found, self.frame = [], frame
-        own = all(points is side.rows for points, side in zip(samples, self.sides, strict=True))
+        own = all(map(is_, samples, (side.rows for side in self.sides)))
         if not (own and sums_come_free(kernels[0], self.call)):
             with offloaded(self.call.sums):
                 return pair_sums(kernels, samples, weights, threads, frame)
         sums = np.zeros((1, 2, 2))
-        for fields in self._fields(kernels[0]):
+        self.found = self._fields(kernels[0], samples, weights)
+        for fields in self.found:
             for (i, j), field in fields.items():
-                sums[0, i, j] += weights[i] @ field.potentials
+                sums[0, i, j] += weights[i].dot(field.potentials)
         return require_finite(sums)
 
     def gradients(self, kernel: Kernel, slope: float, unbiased: bool, factor: float) -> Gradients:
         """Those of a figure that has this ``slope`` in the squared distance."""
         factor *= slope
-        groups = by_source(kernel, self.sources)
-        for (source, terms), fields in zip(groups, self._fields(kernel), strict=True):
+        if not self.found:
+            rows, masses = [side.rows for side in self.sides], [side.masses for side in self.sides]
+            self.found = self._fields(kernel, rows, masses)
+        for (source, terms), fields in zip(
+            by_source(kernel, self.sources), self.found, strict=True
+        ):
             by_points = []
             for i, side in compress(enumerate(self.sides), self.wanted):
                 (potentials, forces), across = fields[i, i], fields[i, 1 - i]
                 if unbiased:
                     potentials, forces = _without_own_pair(terms, side, potentials, forces)
-                by_point = (forces - across.forces) * (2 * factor) if self.moving[i] else None
+                by_point = None
+                if self.moving[i]:
+                    by_point = forces - across.forces
+                    by_point *= 2 * factor
                 by_points.append(by_point)
-                by_mass = (potentials - across.potentials) * (2 * factor)
+                by_mass = (potentials - across.potentials) * (2 * factor) if side.weighing else None
                 yield from side.gradients(by_point, by_mass)
             if source is not None:
                 rows = [side.rows for side in self.sides]
                 yield source, bandwidth_gradient(terms[0], rows, by_points)
 
-    def _fields(self, kernel: Kernel) -> list[Fields]:
-        if not self.found:
-            rows, masses = [side.rows for side in self.sides], [side.masses for side in self.sides]
-            frame = self.frame or Frame.around(*rows)
-            job = Job(rows, masses, self.wanted, self.moving, frame, self.call)
-            self.found = [job.fields(terms) for _, terms in by_source(kernel, self.sources)]
-        return self.found
+    def _fields(
+        self, kernel: Kernel, rows: Sequence[Floats], masses: Sequence[Floats]
+    ) -> list[Fields]:
+        job = Job(
+            rows, masses, self.wanted, self.moving, self.frame or Frame.around(*rows), self.call
+        )
+        return [job.fields(terms) for _, terms in by_source(kernel, self.sources)]
 
 
 def _without_own_pair(

@@ -11,7 +11,7 @@ from scipy.sparse import csc_array
 
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.loss import Figures, Gradients
-from ipmkit.tensors.rules.call import Call, Side, needs_gradient
+from ipmkit.tensors.rules.call import Call, Side
 
 
 def rule(call: Call) -> tuple[Any, Figures]:
@@ -35,13 +35,13 @@ def _gradients(call: Call, result: Any, factor: float) -> Gradients:
             )
             slope = result.slope if result.name == "dudley" else 1.0
             columns = plan.data * (factor * slope), own, np.arange(len(own) + 1)
-            by_point = csc_array(columns, shape=(len(side.rows), len(own))) @ away
+            by_point = csc_array(columns, shape=(len(rows[index]), len(own))) @ away
         yield from side.gradients(by_point, witness_scores(result, side, index, factor))
 
 
 def witness_scores(result: Any, side: Side, index: int, factor: float) -> Floats | None:
     """The gradient in one side's masses, where it is needed."""
-    if not needs_gradient(side.weights):
+    if not side.weighing:
         return None
     scores: Floats = factor * result.witness.score(side.rows)
     return -scores if index else scores

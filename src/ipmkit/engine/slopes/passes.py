@@ -1,0 +1,171 @@
+"""The compiled passes that turn a tile of squared distances into sums and weighted slopes."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ipmkit.engine import single_math, vector_math
+from ipmkit.engine.compiled_loops import REORDER, inline
+from ipmkit.kernels.formula import Formula
+from ipmkit.runtime.compiled import compiled
+from ipmkit.runtime.types import Floats
+
+Limits: TypeAlias = tuple[Any, Any, Any]
+"""The metric's floor, the share of two norms that is close, and the slope that is negligible."""
+
+
+@cache
+def formula_pass(formula: Formula, single: bool) -> Callable[..., Any]:
+    """A pass that writes or adds one term's values and, unless empty, slopes for a flat tile."""
+    xp: Any = single_math if single else vector_math
+    both: Any = formula.drop, formula.slope
+    drop, slope = map(single_math.in_single, both) if single else both
+    stamp = inline(drop, slope)
+
+    def loop(
+        squared: Floats,
+        values: Floats,
+        slopes: Floats,
+        add: bool,
+        stretch: Any,
+        share: Any,
+        parameters: Any,
+    ) -> int:
+        zero, steepness = values.dtype.type(0), stretch * share
+        # With both formulas in one loop, the compiler works out their exponential once.
+        for j in range(len(slopes)):
+            far = stretch * squared[j]
+            value, steep = drop(xp, far, *parameters), slope(xp, far, *parameters)
+            values[j] = (values[j] if add else zero) + share * value
+            slopes[j] = (slopes[j] if add else zero) + steepness * steep
+        for j in range(0 if len(slopes) else len(squared)):
+            value = drop(xp, stretch * squared[j], *parameters)
+            values[j] = (values[j] if add else zero) + share * value
+        return stamp
+
+    # One cache index for each, so that processes compiling two of them cannot collide.
+    loop.__qualname__ = f"{formula.name}_with_slope_{single:d}"
+    return compiled(fastmath={"contract"})(loop)
+
+
+@compiled(fastmath=REORDER)
+def weigh(
+    values: Floats,
+    slopes: Floats,
+    a_masses: Floats,
+    b_masses: Floats,
+    gains: Floats,
+    weight: float,
+    down: Floats,
+    across: Floats,
+) -> None:
+    """Sum the values by row and column, and multiply any slopes by row mass and column gain."""
+    for i in range(len(values)):
+        mass, total = a_masses[i], 0.0
+        for j in range(len(b_masses)):
+            total += values[i, j] * b_masses[j]
+            across[j] += values[i, j] * (weight * mass)
+        down[i], share = weight * total, gains.dtype.type(mass)
+        for j in range(len(gains)):
+            slopes[i, j] *= share * gains[j]
+
+
+@compiled(fastmath=REORDER)
+def add_moments(
+    first: Floats, second: Floats, products: Floats, sums: Floats, mirror: Floats
+) -> None:
+    """Add up two tiles' products, their ``sums`` by row, and by column their ``mirror``."""
+    kk = kl = ll = 0.0
+    for i in range(len(first)):
+        k_sum = l_sum = 0.0
+        for j in range(first.shape[1]):
+            one, other = np.float64(first[i, j]), np.float64(second[i, j])
+            kk, kl, ll = kk + one * one, kl + one * other, ll + other * other
+            k_sum, l_sum = k_sum + one, l_sum + other
+        for j in range(mirror.shape[1]):
+            mirror[0, j] += first[i, j]
+            mirror[1, j] += second[i, j]
+        sums[0, i], sums[1, i] = k_sum, l_sum
+    products[0, 0], products[0, 1], products[1, 1] = kk, kl, ll
+
+
+@compiled(fastmath={"contract"})
+def blend(
+    slopes: Floats,
+    first: Floats,
+    second: Floats,
+    shares: Floats,
+    down: Floats,
+    across: Floats,
+    out: Floats,
+) -> None:
+    """The slopes times a blend of two matrices, less a level for each row and each column."""
+    one, other = shares[0], shares[1]
+    for i in range(len(slopes)):
+        level = down[i]
+        for j in range(len(across)):
+            mixed = one * first[i, j] + other * second[i, j] - (level + across[j])
+            out[i, j] = slopes[i, j] * mixed
+
+
+@compiled(inline="always")
+def _is_close(squared: Any, norms: Any, limits: Limits) -> Any:
+    return (squared if squared > limits[0] else limits[0]) < limits[1] * norms
+
+
+@compiled(fastmath=REORDER)
+def settle(
+    slopes: Floats,
+    squared: Floats,
+    own: bool,
+    a_norms: Floats,
+    b_norms: Floats,
+    limits: Limits,
+    down: Floats,
+    across: Floats,
+) -> bool:
+    """Drop negligible slopes and total the rest by row and column. Say if any pair is close."""
+    zero, any_close = slopes.dtype.type(0), False
+    for i in range(len(slopes)):
+        row, apart, norm, total = slopes[i], squared[i], a_norms[i], zero
+        if own:  # a point's pull on itself is nothing, but its rounding is not
+            row[i] = zero
+        for j in range(len(row)):
+            kept = abs(row[j]) > limits[2]  # subnormals stall BLAS
+            row[j] = slope = row[j] if kept else zero
+            any_close |= kept & _is_close(apart[j], norm + b_norms[j], limits)
+            total += slope
+            across[j] += slope
+        down[i] = total
+    return any_close
+
+
+@compiled(fastmath=REORDER)
+def take_close(
+    slopes: Floats,
+    squared: Floats,
+    a: tuple[Floats, Floats, Floats],
+    b: tuple[Floats, Floats, Floats],
+    scales: Floats,
+    limits: Limits,
+) -> None:
+    """Move close pairs from the tile to forces. Each side is its points, norms and forces."""
+    (a_points, a_norms, a_forces), (b_points, b_norms, b_forces) = a, b
+    for i in range(len(slopes)):
+        for j in range(len(b_norms)):
+            if slopes[i, j] != 0 and _is_close(squared[i, j], a_norms[i] + b_norms[j], limits):
+                for k in range(len(scales)):
+                    force = slopes[i, j] * ((a_points[i, k] - b_points[j, k]) * scales[k])
+                    a_forces[i, k] += force
+                    b_forces[j, k] -= force
+                slopes[i, j] = 0
+
+
+@compiled(fastmath={"contract"})
+def to_forces(products: Floats, totals: Floats, rows: Floats, lengths: Floats) -> None:
+    """Turn Σ slope b into Σ slope (a - b), times a length for each column."""
+    for i in range(len(totals)):
+        for k in range(len(lengths)):
+            products[i, k] = (totals[i] * rows[i, k] - products[i, k]) * lengths[k]
