@@ -9,6 +9,7 @@ import numpy as np
 
 from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
+from ipmkit.engine.lattice_sums import lattice_pair_sums
 from ipmkit.engine.linear_sums import linear_pair_sums, linear_row_sums, linear_term
 from ipmkit.engine.sweep import Region, Task, count_pairs, frame_of, sweep
 from ipmkit.engine.tiles import Tiles
@@ -35,6 +36,8 @@ def pair_sums(
         return linear_pair_sums(linear, samples, weights)
     if sum(map(len, samples)) <= ONE_TILE_ROWS:
         return require_finite(_one_tile_sums(kernels, samples, weights, frame))
+    if (by_lag := lattice_pair_sums(kernels, samples, weights)) is not None:
+        return by_lag
     # In this order each region shares a prepared sample with the one before it.
     cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
     regions = [(samples[i], None if i == j else samples[j]) for i, j in cells]
