@@ -66,6 +66,8 @@ def jobs():
         ("energy", with_pted, "2x", 100, 100, 8),
         ("mmd", dense, "2x", 100, 3000, 8),
         ("mmd", dense, "2x", 500, 500, 768),
+        ("auto", with_pted, "2x", 200, 200, 8),
+        ("auto", with_pted, "2x", 100, 100, 768),
         ("auto", with_pted, "2x", 500, 500, 8),
         ("wasserstein", with_scipy, "2x", 1000, 1000, 1),
     ]:

@@ -8,6 +8,8 @@ from scipy import stats
 
 from ipmkit.inference.pvalues import normal_scores
 from ipmkit.inference.swaps.design import design_swaps
+from ipmkit.inference.swaps.splits import draw_splits
+from ipmkit.inference.swaps.units import Units
 
 
 def row_sides(n_x, n_y, n_resamples=99, seed=0, **options):
@@ -34,6 +36,13 @@ def test_any_sizes_keep_their_counts_in_few_units(sizes):
     assert min(sum(sizes), 300) <= len(swaps.sizes) <= 560
     smaller = slice(sizes[0]) if sizes[0] < sizes[1] else slice(sizes[0], None)
     assert swaps.moving[swaps.unit[smaller]].all()
+
+
+def test_every_subset_is_drawn_equally_often():
+    units = Units(np.ones(6, int), np.zeros(6, int), np.arange(6) < 3)
+    drawn = 2 ** np.arange(6) @ draw_splits(units, 100_000, np.random.default_rng(0))
+    counts = np.unique(drawn, return_counts=True)[1]
+    assert len(counts) == 20 and stats.chisquare(counts).pvalue > 0.001
 
 
 def test_drawn_splits_are_uniform():
@@ -92,6 +101,7 @@ def test_labels_match_across_types():
         ({"groups": ([0, 1], [0, 1, 2, 3])}, "groups for x has length 2, but x has 3 rows"),
         ({"strata": [0, 1, 2]}, "strata must be a pair"),
         ({"groups": ([0, 1, np.nan], [0.0] * 4)}, "missing"),
+        ({"groups": (np.array([0, 1, "NaT"], "M8[D]"), np.zeros(4, "M8[D]"))}, "missing"),
         ({"groups": (["a", None, "b"], ["c"] * 4)}, "missing"),
         ({"groups": (pd.array(["a", pd.NA, "b"]), ["c"] * 4)}, "missing"),
         ({"groups": ([0] * 3, [1] * 4), "strata": ([0, 0, 1], [0] * 4)}, "more than one stratum"),

@@ -48,7 +48,8 @@ def independence_test(
 
     The statistic is the biased HSIC of each kernel's 64 leading components. It is at most
     ``hsic(x, y).value``, and equals it up to 65 pairs. The components are chosen without
-    looking at the pairing, so the level is exact. The result's witness is that of `hsic`.
+    looking at the pairing, so the level is exact. The result's witness is that of `hsic`. Under
+    640 pairs, resamples too far from the statistic to change its rank keep about six digits.
 
     Parameters
     ----------

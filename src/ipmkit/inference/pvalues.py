@@ -62,4 +62,4 @@ def normal_scores(statistics: Floats) -> Floats:
     np.cbrt(scores.clip(0, np.inf, out=scores), out=scores)
     scores *= (varies * 6 / skew)[..., None]
     scores += (varies * (skew / 6 - 6 / skew))[..., None]
-    return scores
+    return np.asarray(scores)

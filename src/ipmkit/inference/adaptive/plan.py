@@ -34,7 +34,7 @@ def pilot_size(rows: int, dimension: int) -> int:
     return min(rows, PILOT_ROWS, max(HEAD_ROWS, PILOT_CELLS // dimension))
 
 
-def make_plan(pilot: Floats) -> Plan:
+def make_plan(pilot: Floats, threads: int | None = None) -> Plan:
     """Fit the features. The level is exact if ``pilot`` is a uniform draw, in random order, from
     the rows that can change sides."""
     with single_threaded_blas():
@@ -48,4 +48,4 @@ def make_plan(pilot: Floats) -> Plan:
         rows = head if len(pilot) <= HEAD_ROWS else Rows(chart, pilot)
         share = shape_share(bandwidths)
         families = far_families(rows) + moment_families(rows, 1 - share)
-        return Plan(chart, families + shape_families(rows, head, bandwidths, share))
+        return Plan(chart, families + shape_families(rows, head, bandwidths, share, threads))

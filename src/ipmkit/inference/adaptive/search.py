@@ -24,7 +24,7 @@ def search(
     everyone = swaps.moving.all() or not swaps.moving.any()
     count = int(swaps.sizes[swaps.moving | everyone].sum())
     picks = rng.choice(count, pilot_size(count, x.space.dimension), replace=False)
-    plan = make_plan(pooled_rows(samples, picks if everyone else swaps.moving_rows(picks)))
+    plan = make_plan(pooled_rows(samples, picks if everyone else swaps.moving_rows(picks)), threads)
     sum_units = partial(unit_sums, samples=samples, swaps=swaps, threads=threads)
     calibration = calibrate(plan, plan_sums(plan, samples, swaps, threads), swaps, threads)
     return Finding(calibration, swaps, plan.chart, x.space, sum_units)

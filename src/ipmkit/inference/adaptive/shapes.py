@@ -8,6 +8,7 @@ from ipmkit.inference.adaptive.family import Family, Total, View, covariance_of,
 from ipmkit.inference.adaptive.priors import PRIORS
 from ipmkit.inference.adaptive.rows import Rows
 from ipmkit.measures.tensors import namespace_of
+from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 
 NEIGHBOURHOODS = (0.5, 0.2, 0.07, 0.025)
@@ -15,6 +16,8 @@ NEIGHBOURHOODS = (0.5, 0.2, 0.07, 0.025)
 BANDWIDTH_PRIORS = (1.0, 1.6, 1.8, 1.2)
 LANDMARKS_NEEDED = (128, 128, 64, 40)
 """From the narrowest bandwidth to the widest."""
+FEW_LANDMARKS = 64
+"""Too few to share among threads."""
 FAINTEST = 0.004
 LANDMARK_RIDGE = 0.01
 RELIEF_RIDGE = 0.2
@@ -70,25 +73,42 @@ def squared_bandwidths(pilot: Rows) -> list[float]:
     return chosen
 
 
-def shape_families(pilot: Rows, head: Rows, bandwidths: list[float], share: float) -> list[Family]:
+def shape_families(
+    pilot: Rows, head: Rows, bandwidths: list[float], share: float, threads: int | None
+) -> list[Family]:
     """``head`` is the pilot's first rows, and so the landmarks, in double precision."""
-    families: list[Family] = []
     priors = BANDWIDTH_PRIORS[: len(bandwidths)]
-    for bandwidth, count, prior in zip(
-        bandwidths[::-1], LANDMARKS_NEEDED, priors[::-1], strict=False
-    ):
-        count = min(count, len(pilot.chart.landmarks))
-        gram = _gaussian(head.to_landmarks[:count, :count], bandwidth)
-        identity = np.eye(count)
-        root = np.linalg.inv(np.linalg.cholesky(gram + LANDMARK_RIDGE * identity)).T
-        features = _gaussian(pilot.to_landmarks[:, :count], bandwidth)
+    to_landmarks, between = pilot.to_landmarks, head.to_landmarks[: len(head.chart.landmarks)]
+
+    def fit(task: tuple[float, int, float]) -> Bumps | None:
+        bandwidth, count, prior = task
+        gram = _gaussian(between[:count, :count], bandwidth)
+        identity = np.eye(len(gram))
+        root = _inverse_of_lower(np.linalg.cholesky(gram + LANDMARK_RIDGE * identity)).T
+        features = _gaussian(to_landmarks[:, :count], bandwidth)
         variances, axes = principal_axes(root.T @ covariance_of(features) @ root, FAINTEST)
-        if len(variances):
-            heights = _relief(pilot, features, bandwidth)
-            relief = np.linalg.solve(gram + RELIEF_RIDGE * identity, heights)
-            axes = np.column_stack([root @ axes, relief])
-            families.append(Bumps(bandwidth, axes, variances, share * prior / sum(priors)))
-    return families
+        if not len(variances):
+            return None
+        heights = _relief(pilot, features, bandwidth)
+        relief = np.linalg.solve(gram + RELIEF_RIDGE * identity, heights)
+        axes = np.column_stack([root @ axes, relief])
+        return Bumps(bandwidth, axes, variances, share * prior / sum(priors))
+
+    tasks = zip(bandwidths[::-1], LANDMARKS_NEEDED, priors[::-1], strict=False)
+    fitted = in_order(fit, tasks, threads if len(between) > FEW_LANDMARKS else 1)
+    return [each for each in fitted if each]
+
+
+def _inverse_of_lower(matrix: Floats) -> Floats:
+    """By halves. NumPy's inverse does not see the triangle, and SciPy's is slow to import."""
+    half = len(matrix) // 2
+    if half < 20:
+        return np.linalg.inv(matrix)
+    inverse = np.zeros_like(matrix)
+    top = inverse[:half, :half] = _inverse_of_lower(matrix[:half, :half])
+    bottom = inverse[half:, half:] = _inverse_of_lower(matrix[half:, half:])
+    inverse[half:, :half] = -bottom @ matrix[half:, :half] @ top
+    return inverse
 
 
 def _relief(pilot: Rows, features: Floats, squared_bandwidth: float) -> Floats:

@@ -20,12 +20,13 @@ from ipmkit.measures.sample import Sample
 from ipmkit.measures.stream import Stream
 from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.offload import Remote
+from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Booleans, Floats, Integers
 from ipmkit.streams.mapped import pooled_lazily
 
 FEW_ROWS = 1024
 MOST_UNITS = 2048
-BAND_UNITS = 64
+BAND_UNITS = 32
 ROUNDING = 32 * float(np.finfo(float).eps)
 
 
@@ -82,15 +83,26 @@ def _by_units(
     for band in bands:
         upper[band, band] = sums[band, band]
 
+    sizes, rows = swaps.sizes.astype(float), len(swaps.unit)
+
+    def mean_gaps(on_x: Booleans) -> tuple[Floats, Floats]:
+        """Whole weights that turn unit sums into x's mean minus y's, and their denominators."""
+        weights = on_x.astype(float)
+        n_x = sizes @ weights
+        weights *= rows
+        weights -= n_x
+        return weights, n_x * (rows - n_x)
+
     def squares(on_x: Booleans) -> Floats:
-        weights = swaps.mean_gaps(on_x)
+        weights, whole = mean_gaps(on_x)
         products = np.empty_like(weights)
         for band in bands:
             np.matmul(upper[band, band.start :], weights[band.start :], out=products[band])
-        return np.asarray(np.einsum("us,us->s", products, weights))
+        return np.asarray(np.einsum("us,us->s", products, weights) / whole**2)
 
-    weights = np.abs(swaps.mean_gaps(swaps.on_x[:, :1])[:, 0])
-    terms = np.einsum("uv,v->u", np.abs(sums), weights).dot(weights) / 4
+    with single_threaded_blas():
+        weights = np.abs(np.divide(*mean_gaps(swaps.on_x[:, 0])))
+        terms = weights @ np.abs(sums) @ weights / 4
     # Errors of single pairs, which may be in single precision, average out over the rows.
     rough = np.finfo(samples[0].dtype).eps if len(swaps.unit) > FEW_ROWS else 0
     noise = terms * (4 * ROUNDING + 8 * float(rough) / min(map(len, samples)))

@@ -66,16 +66,6 @@ class Splits:
             centred[units] = pools - pools.mean(axis=1, keepdims=True)
         return centred
 
-    def mean_gaps(self, on_x: Booleans) -> Floats:
-        """Weights that turn unit sums into x's mean minus y's, for some columns of ``on_x``."""
-        weights = on_x.astype(float)
-        n_x = self.sizes.astype(float) @ weights
-        n_y = self.sizes.sum() - n_x
-        weights *= self.sizes.sum()
-        weights -= n_x  # whole numbers so far, so neither side's weight loses digits
-        weights *= 1 / (n_x * n_y)
-        return weights
-
     def evaluate(
         self, statistic: Callable[[Booleans], Any], threads: int | None, step: int = 4096
     ) -> Any:

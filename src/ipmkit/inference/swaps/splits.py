@@ -10,7 +10,7 @@ from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.types import Booleans, Integers
 
 COUNTLESS = 2**62
-KEYS_PER_DRAW = 2**16
+KEYS_PER_DRAW = 2**18
 
 
 def count_splits(counts: Integers) -> int:
@@ -52,17 +52,18 @@ def draw_splits(units: Units, n_resamples: int, rng: np.random.Generator) -> Boo
             on_x[members, 1:] = (lone == np.arange(width, dtype=np.int16)[:, None]) == (from_x == 1)
         else:
             for part in cuts(1 + n_resamples, max(1, KEYS_PER_DRAW // members.size), start=1):
-                shape = len(members), part.stop - part.start, width
-                on_x[members, part] = _subsets(shape, from_x, rng).swapaxes(1, 2)
+                chosen = _subsets(len(members) * (part.stop - part.start), width, from_x, rng)
+                on_x[members, part] = chosen.reshape(len(members), -1, width).swapaxes(1, 2)
     return on_x
 
 
-def _subsets(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> Booleans:
-    """Marks the ``size`` least of random keys along the last axis, which beats a shuffle."""
-    count = math.prod(shape)
-    bits = np.random.SFC64(rng.integers(2**63)).random_raw(-(-count // 2))  # the quickest source
-    keys = bits.view(np.uint32)[:count].reshape(shape)
-    ordered = np.sort(keys)
-    if (ordered[..., size - 1] == ordered[..., size]).any():
-        return _subsets(shape, size, rng)
-    return np.asarray(keys < ordered[..., size, None])
+def _subsets(count: int, width: int, size: int, rng: np.random.Generator) -> Booleans:
+    """Rows that mark the ``size`` least of ``width`` random keys, which beats a shuffle."""
+    # Short keys are quick to draw, but only longer ones sort quickly on every processor.
+    words = rng.integers(2**64, size=-(-count * width // 4), dtype=np.uint64)
+    keys = words.view(np.uint16)[: count * width].reshape(count, width).astype(np.int32)
+    below, above = np.sort(keys)[:, size - 1 : size + 1].T
+    chosen: Booleans = keys < above[:, None]
+    if len(tied := np.flatnonzero(below == above)):
+        chosen[tied] = _subsets(len(tied), width, size, rng)
+    return chosen
