@@ -7,15 +7,18 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from ipmkit.measures.discrete import Discrete, points_of
+from ipmkit.measures.faults import CELLS_PER_SCAN
 from ipmkit.measures.law import Law, as_law, is_law
 from ipmkit.measures.numbers import Numbers, read_numbers
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space, shared_origin
+from ipmkit.measures.tensors import is_dense
 from ipmkit.runtime.types import Distribution, Floats
 
 Measure: TypeAlias = Sample | Law
 
 LINE = Space(1)
+PLAIN = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def as_measures(
@@ -25,10 +28,10 @@ def as_measures(
 
     Without ``copy``, the points may be the user's own array in any layout, and must not be kept.
     """
-    if all(map(_is_plain_vector, inputs)):  # the general route would dwarf a small job on the line
-        return [_plain_sample(each, name, copy) for each, name in zip(inputs, names, strict=False)]
     if all(isinstance(each, Sample | Law) for each in inputs):
         return list(inputs)
+    if plain := _plain_samples(inputs, names, copy):  # the general route would dwarf a small job
+        return plain
     read = [_read(each, name) for each, name in zip(inputs, names, strict=False)]
     tables = [each for each in read if isinstance(each, Numbers)]
     named = next((each for each in tables if each.columns is not None), None)
@@ -64,17 +67,34 @@ def as_samples(
     return cast(list[Sample], measures)
 
 
-def _is_plain_vector(data: Distribution) -> bool:
-    """Whether the points are a vector of finite doubles, which needs no further reading."""
-    points = points_of(data)
-    plain = type(points) is np.ndarray and points.ndim == 1 and points.dtype == np.float64
-    return plain and bool(np.count_nonzero(np.isfinite(points)) == len(points) > 0)
-
-
-def _plain_sample(data: Distribution, name: str, copy: bool) -> Measure:
-    weights = data.weights if isinstance(data, Discrete) else None
-    points = points_of(data)[:, None]
-    return _weighted(points.copy() if copy else points, weights, LINE, name)
+def _plain_samples(
+    inputs: Sequence[Distribution], names: Sequence[str], copy: bool
+) -> list[Measure]:
+    """For arrays or CPU tensors of finite floats that are alike, and so need no further reading."""
+    tables: list[Floats] = []
+    for points in map(points_of, inputs):
+        held = type(points) is not np.ndarray
+        if held and not (
+            is_dense(points)
+            and points.is_cpu
+            and points.is_floating_point()
+            and points.itemsize >= 4
+        ):
+            return []
+        rows = points.numpy(force=True) if held else points
+        rows = rows[:, None] if rows.ndim == 1 else rows
+        first = tables[0] if tables else rows
+        alike = rows.ndim == 2 and rows.shape[1] == first.shape[1] and rows.dtype is first.dtype
+        if not (alike and rows.dtype in PLAIN and rows.size <= max(len(rows), CELLS_PER_SCAN)):
+            return []
+        if not np.count_nonzero(np.isfinite(rows)) == rows.size > 0:
+            return []
+        tables.append(np.ascontiguousarray(rows) if held else rows.copy() if copy else rows)
+    space = LINE if first.shape[1] == 1 else Space(first.shape[1])
+    return [
+        _weighted(rows, given.weights if isinstance(given, Discrete) else None, space, name)
+        for rows, given, name in zip(tables, inputs, names, strict=False)
+    ]
 
 
 def refuse_weights(given: Distribution, name: str) -> None:

@@ -58,7 +58,7 @@ class Loss:
         if name not in self._figures:
             return number
         dtype = self._dtype if abs(number) < LARGEST_SINGLE else torch.float64
-        tensor = torch.full((), number, dtype=dtype, device=self._device)
+        tensor = torch.scalar_tensor(number, dtype=dtype, device=self._device)
         if self._inputs.trained and torch.is_grad_enabled():
             sources = self._inputs.trained.values()
             attach: Any = _Attach.apply
