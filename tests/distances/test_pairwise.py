@@ -35,6 +35,7 @@ def one_by_one(distance, samples, **options):
         ("chi2", [pd.Series(each) for each in (*LABELS, ["a", None])], {}),
         ("jensen_shannon", [*LABELS, list("xy")], {}),
         ("wasserstein", LINES, {}),
+        ("wasserstein", RNG.normal(size=(9, 5)), {}),
         ("energy", LINES, {}),
         ("mmd", [*CLOUDS, CLOUDS[0] + 1e-6, CLOUDS[1][::-1]], {"bandwidth": 2}),
         ("energy", [*CLOUDS, CLOUDS[0] + 1e9, CLOUDS[1] + 1e9], {}),

@@ -15,6 +15,7 @@ from ipmkit.runtime.types import Floats
 from ipmkit.transport.line.cdf import BLOCK, Cdf
 from ipmkit.transport.line.sample import SampleGap
 
+FEW_SAMPLES = 8
 ON_THE_LINE: dict[str | None, Callable[[SampleGap], float]] = {
     "wasserstein": SampleGap.total_area,
     "kolmogorov": lambda gap: abs(gap.peak()[1]),
@@ -44,6 +45,14 @@ def on_the_line(name: str | None, samples: Sequence[Sample], threads: int) -> Fl
     rows, read = sum(map(len, samples)), ON_THE_LINE[name]
     sides = [(each.points[:, 0], each.weights) for each in samples]
     cdfs = list(in_order(lambda side: Cdf.of(*side), sides, threads if rows > BLOCK else 1))
+    plain = all(each.weights is None and len(each) == len(samples[0]) for each in samples)
+    if name == "wasserstein" and plain and len(samples) > FEW_SAMPLES:
+        from scipy.spatial.distance import pdist, squareform
+
+        # Equal sizes pair their rows in order, so W1 is the mean distance between those.
+        sums: Floats = squareform(pdist([each.points for each in cdfs], "cityblock"))
+        if sums.max() < math.inf:
+            return sums / len(samples[0])
     pairs = list(combinations(cdfs, 2))
     workers = threads if rows > BLOCK * len(samples) else 1  # short passes only fight for the GIL
     values = in_order(lambda pair: read(SampleGap(*pair, 1)), pairs, workers, label="Comparing")
