@@ -61,7 +61,7 @@ def test_stretched_curves_are_the_distances_at_that_width():
     view = Separation()
     apply(view.frame(view.state() | {"width": 0.3}, None))
     for distance, panel in view.panels.items():
-        apart, height = (panel.finite.source.data[name][12] for name in "xy")
+        apart, height = (panel.line.source.data[name][12] for name in "xy")
         options = {"bandwidth": 1} if distance is ipmkit.mmd else {}
         direct = distance(stats.norm(0, 0.3), stats.norm(apart, 0.3), **options)
         assert height == pytest.approx(direct.value, rel=1e-9)

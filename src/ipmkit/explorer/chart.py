@@ -136,10 +136,11 @@ def spanned(axis_range: Range1d, span: Span) -> Frame:
 
 
 def _quieten(plot: Any) -> None:
-    plot.xgrid.visible = False
+    plot.center = list(plot.ygrid)
     plot.ygrid.grid_line_color = FAINT
     for axis in plot.axis:
         axis.update(
+            level="overlay",  # on a canvas of its own, which new data leaves as it is
             axis_line_color=RULE,
             major_tick_line_color=RULE,
             major_tick_in=0,

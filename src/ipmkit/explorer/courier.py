@@ -36,9 +36,10 @@ class Courier:
             done.set()
             bundled = {model: new for model, new in frame.items() if isinstance(model, BUNDLED)}
             apply({model: new for model, new in frame.items() if model not in bundled})
-            # The count makes even a repeated bundle a change.
-            self._count += 1
-            self.carrier.tags = [self._count, *([model.id, new] for model, new in bundled.items())]
+            if bundled:
+                self._count += 1  # which makes even a repeated bundle a change
+                changes = ([model.id, new] for model, new in bundled.items())
+                self.carrier.tags = [self._count, *changes]
 
         self._document.add_next_tick_callback(locked)
         await done.wait()

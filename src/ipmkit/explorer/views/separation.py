@@ -43,16 +43,27 @@ TOPS: dict[Callable[..., Value], float] = {
 
 
 class Panel:
-    """One distance against separation. Infinite values lie on a dashed line along the top."""
+    """One distance against separation."""
 
     def __init__(self, name: str, top: float) -> None:
         x, y = Axis("separation", (-0.15, FARTHEST + 0.15)), Axis("value", (-0.05 * top, 1.1 * top))
         self.top, self.chart = top, Chart(title_of(name), x, y, height=170)
-        self.finite, self.infinite = (
-            self.chart.line(),
-            self.chart.line("", WITNESS_COLOUR, "dashed"),
-        )
-        self.dot = self.chart.dots("", RAMP_COLOUR, 12)
+        self.line, self.dot = self.chart.line(), self.chart.dots("", RAMP_COLOUR, 12)
+
+    def curve(self, curve: Curve) -> Frame:
+        return self.line.at(*curve)
+
+    def marked(self, separation: float, value: float) -> Frame:
+        height = self.top if np.isinf(value) else value
+        return self.dot.at([separation], [height]) | self.chart.headed(number(value))
+
+
+class EndlessPanel(Panel):
+    """Infinite values lie on a dashed line along the top."""
+
+    def __init__(self, name: str, top: float) -> None:
+        super().__init__(name, top)
+        self.infinite = self.chart.line("", WITNESS_COLOUR, "dashed")
         look: dict[str, Any] = {"text_font": FONT, "text_font_size": "13px", "text_color": INK}
         self.label = Label(x=3, y=0.8 * top, text="infinite", text_align="center", **look)
         self.label.visible = False
@@ -62,17 +73,13 @@ class Panel:
         x, y = curve
         endless = np.isinf(y)
         return {
-            **self.finite.at(x[~endless], y[~endless]),
+            **self.line.at(x[~endless], y[~endless]),
             **self.infinite.at(x[endless], np.full(endless.sum(), self.top)),
             self.label: {"visible": bool(endless.any())},
             self.chart.plot.left[0]: {
                 "major_label_overrides": {self.top: "∞"} if endless.any() else {}
             },
         }
-
-    def marked(self, separation: float, value: float) -> Frame:
-        height = self.top if np.isinf(value) else value
-        return self.dot.at([separation], [height]) | self.chart.headed(number(value))
 
 
 class Separation(View[None]):
@@ -83,13 +90,17 @@ class Separation(View[None]):
         "jump to their limits at once, while the other three still tell near from far. "
         "The bandwidth sets how far MMD can see."
     )
+    studied = ("width",)
 
     def __init__(self) -> None:
         self.pair = Chart(
             "The pair", Axis("outcome", SPAN, ticks=7), Axis("density", ticks=2), height=130
         )
         self.masses = Masses(self.pair)
-        self.panels = {each: Panel(each.__name__, top) for each, top in TOPS.items()}
+        self.panels = {
+            each: (EndlessPanel if each is kl else Panel)(each.__name__, top)
+            for each, top in TOPS.items()
+        }
         controls = {
             "pair": choice("Distributions", list(PAIRS)),
             "separation": slider("Separation", 0, FARTHEST, 2, 0.05),
@@ -100,9 +111,10 @@ class Separation(View[None]):
         super().__init__(controls, [self.pair.card, cards])
 
     def study(self, state: State) -> None:
-        """Dudley's curve is too slow to follow the width slider unless it is ready beforehand."""
+        """The width moves five curves at once, so every other width is made ready beforehand."""
         for width in sorted(WIDTHS, key=lambda each: abs(each - state["width"])):
-            _curve(dudley, shifted, width, None)
+            for distance in TOPS:
+                _reading(distance, state | {"pair": "Gaussians", "width": width})
 
     def frame(self, state: State, study: None) -> Frame:
         pair, separation = PAIRS[state["pair"]], state["separation"]
@@ -112,14 +124,20 @@ class Separation(View[None]):
         frame[self.pair.plot.left[0]] = {"axis_label": height_name(shapes)}
         frame[self.controls["width"].input] = {"disabled": pair is point_masses}
         for distance, panel in self.panels.items():
-            # Shifting a distribution moves all its mass equally far, whatever its width.
-            felt = 1.0 if distance is wasserstein else width
-            rest = distance, pair, felt, state["bandwidth"] if distance is mmd else None
-            frame |= panel.curve(_curve(*rest))
-            frame |= panel.marked(separation, _value(separation, *rest))
+            curve, value = _reading(distance, state | {"width": width})
+            frame |= panel.curve(curve) | panel.marked(separation, value)
         return frame
 
 
+def _reading(distance: Any, state: State) -> tuple[Curve, float]:
+    """A distance's curve, and its value at the chosen separation."""
+    # Shifting a distribution moves all its mass equally far, whatever its width.
+    width = 1.0 if distance is wasserstein else state["width"]
+    rest = distance, PAIRS[state["pair"]], width, state["bandwidth"] if distance is mmd else None
+    return _curve(*rest), _value(state["separation"], *rest)
+
+
+@lru_cache(maxsize=1024)
 def _curve(distance: Any, pair: Any, width: float, bandwidth: float | None) -> Curve:
     if distance in UNITLESS:
         values = np.array([_value(each, distance, pair, 1.0, None) for each in IN_WIDTHS])
