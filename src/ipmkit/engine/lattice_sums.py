@@ -9,7 +9,7 @@ from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 
 FEWEST_ROWS = 1000
-LAGS_PER_ROW = 8
+CELLS_PER_ROW = 32
 ROUNDING_SHARE = 1e-14
 
 
@@ -25,7 +25,8 @@ def lattice_pair_sums(
         return None
     start = min(float(each.min()) for each in samples)
     span = max(float(each.max()) for each in samples) - start + 1
-    if span > LAGS_PER_ROW * rows or any((each != np.floor(each)).any() for each in samples):
+    too_wide = span * len(samples) ** 2 > CELLS_PER_ROW * rows
+    if too_wide or any((each != np.floor(each)).any() for each in samples):
         return None
     tables = np.array(
         [

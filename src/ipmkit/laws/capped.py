@@ -14,11 +14,11 @@ from ipmkit.laws.cells import Cells
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.line.capped import CappedSteps
 
-AIM_PER_CELL = 1e-16
+AIM_PER_SQUARED_CELL = 1e-18
 LOOSEST_AIM = 1e-10
 """The share by which the two bounds may differ grows with a large sample, up to this."""
 CUTS = np.arange(1, 32) / 32
-MOST_ROUNDS = 24
+MOST_ROUNDS = 32
 MOST_FINELY_CUT = 2**9
 BESIDE = 1e-9
 """The best cap lies between two plans, which are found this share to each side of it."""
@@ -37,7 +37,7 @@ def resolved(
 
     The gap must be monotone on every cell.
     """
-    aim, finer = min(AIM_PER_CELL * len(cells.knots), LOOSEST_AIM), cells
+    aim, finer = min(AIM_PER_SQUARED_CELL * max(len(cells.knots), 100) ** 2, LOOSEST_AIM), cells
     for _ in range(MOST_ROUNDS):
         cells = finer
         steps = _Steps.of(cells.steps.spacings, cells.steps.gaps)
