@@ -22,7 +22,8 @@ from ipmkit.streams.grid import Grid, Side, summed
 def shared_frame(frame: Frame | None, regions: Sequence[Region]) -> Frame:
     """The centre and precision that the whole job would have in memory."""
     with np.errstate(all="ignore"):
-        return replace(frame or frame_of(regions), pairs=count_pairs(regions))
+        frame = frame or frame_of(regions)
+    return replace(frame, pairs=max(frame.pairs, count_pairs(regions)))
 
 
 def pair_sums(
