@@ -30,7 +30,8 @@ def plain_columns(
     plain = np.ones(len(pairs), bool)
     for side, part in enumerate((pooled[:, :cut], pooled[:, cut:])):
         np.concatenate([pair[side].values[None] for pair in pairs.values()], out=part)
-        np.copyto(part, np.nan, where=np.array([pair[side].missing for pair in pairs.values()]))
+        if (missing := np.array([pair[side].missing for pair in pairs.values()])).any():
+            part[missing] = np.nan
         # The size of an empty column is NaN, which is not below the limit either.
         size = np.maximum(np.fmax.reduce(part, axis=1), -np.fmin.reduce(part, axis=1))
         plain &= size < LARGEST_EXACT_INTEGER

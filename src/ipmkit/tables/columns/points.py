@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,9 @@ def read_points(
             return _whole_arrays((first, second), sources, labels)
     tables = read_sides(sources, selection, options, None, threads)
     columns, single, notes = choose_columns(tables, selection, options, labels)
-    incomplete = np.logical_or.reduce([column.missing for column in columns])
-    notes += _dropped_rows(tables, columns, incomplete)
+    incomplete = reduce(np.logical_or, (column.missing for column in columns))
     if incomplete.any():
+        notes += _dropped_rows(tables, columns, incomplete)
         columns = [replace(column, values=column.values[~incomplete]) for column in columns]
     if labels:
         for column in columns:

@@ -32,6 +32,7 @@ def _open(spill: str, threads: int) -> Connection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
+            "disable_database_invalidation": True,  # one damaged file must not fail the next
             "enable_external_file_cache": False,
             "python_enable_replacements": False,
             "temp_directory": spill,
@@ -67,6 +68,11 @@ def connect(threads: int | None, small: bool) -> Iterator[Connection]:
             if "Query interrupted" in str(error):  # DuckDB's word for Ctrl-C
                 raise KeyboardInterrupt from None
             raise
+
+
+def stop_optimising(connection: Connection) -> None:
+    """A scan of every row has nothing to gain, and trying is slow on thousands of columns."""
+    connection.execute("pragma disable_optimizer")
 
 
 def literal(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.reading.casts import Casts
-from ipmkit.tables.reading.database import Connection
+from ipmkit.tables.reading.database import Connection, stop_optimising
 from ipmkit.tables.reading.decoding import Decoded, too_large
 from ipmkit.tables.reading.dialect import find_dialect, head_lines
 from ipmkit.tables.reading.header import find_header
@@ -46,8 +46,7 @@ def read_delimited(
     forms = [casts.form(cells) for cells in head[: len(names)]]
     by_lines = forms.count("number") >= MANY_NUMBERS and LineScan.suits(decoded, dialect)
     skipped, line, width = len(rows) - len(header.body), header.body[0].line, len(head) + _SPARE
-    # There is nothing here to optimise, and trying takes seconds on thousands of columns.
-    connection.execute("pragma disable_optimizer")
+    stop_optimising(connection)
     scan = (LineScan if by_lines else Scan)(
         connection, decoded, name, dialect, casts, skipped, line, len(names), width
     )

@@ -19,6 +19,7 @@ from ipmkit.tables.reading.database import (
     file_literal,
     first_line,
     literal,
+    stop_optimising,
 )
 from ipmkit.tables.reading.folder import parquet_files
 from ipmkit.tables.reading.missing_counts import count_missing
@@ -88,6 +89,7 @@ def _read(
         share = min((size + 5 * math.sqrt(size)) / rows, 1)
         taken += f" and {draw} <= {int(share * (2**64 - 2**12))}::ubigint"
     if size == sum(counts):
+        stop_optimising(connection)
         cells, places = fetch(connection, chosen, taken, size), np.arange(1, size + 1)
     else:
         *cells, last = fetch(connection, [*chosen, Field("place", place, "typed")], taken, size)

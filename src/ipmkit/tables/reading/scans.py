@@ -65,13 +65,13 @@ class Scan:
         return self._csv(self.width, self.skipped_rows, literal(self.dialect.delimiter), quoting)
 
     def _csv(self, width: int, skipped: int, delimiter: str, quoting: str) -> str:
-        # No cell is the null string, so only the cells that a short row lacks are null.
+        # Decoding leaves no chr(0) or chr(13), so only the cells that a short row lacks are null.
         columns = ", ".join(f"c{j}: 'varchar'" for j in range(width))
         # In whole blocks: DuckDB's threads fail on a buffer that does not divide evenly.
         longest = BLOCK * (min(self.decoded.longest_row, LONGEST_LINE) // BLOCK + 1)
         return f"""read_csv({file_literal(self.decoded.path)}, auto_detect = false, header = false,
             skip = {skipped}, columns = {{{columns}}}, delim = {delimiter}, {quoting},
-            new_line = '\\n', null_padding = true, nullstr = chr(1), hive_partitioning = false,
+            new_line = '\\n', null_padding = true, nullstr = chr(13), hive_partitioning = false,
             parallel = {not self.decoded.quoted_line_ends}, max_line_size = {longest},
             buffer_size = {longest + BLOCK})"""
 
