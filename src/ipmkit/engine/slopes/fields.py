@@ -7,13 +7,15 @@ import numpy as np
 
 from ipmkit.engine.frame import Frame
 from ipmkit.engine.slopes.passes import weigh
-from ipmkit.engine.slopes.tiles import ONE_TILE_ROWS, Block, Multiply, SlopeTiles
+from ipmkit.engine.slopes.tiles import Block, Multiply, SlopeTiles
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 
 CELLS = (0, 1), (0, 0), (1, 1)
-FEW_TILES_ROWS = 1024
+ONE_TILE_ROWS = 300
+"""Up to this many rows, as in a training batch, planning a sweep takes as long as the sums."""
+FEW_TILES_ROWS = 2048
 """Up to this many rows, forces have so few parts that the tiles' precision can add them up."""
 
 

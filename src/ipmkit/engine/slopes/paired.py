@@ -9,7 +9,7 @@ from ipmkit.engine.frame import Frame
 from ipmkit.engine.moments import Blend, Moments
 from ipmkit.engine.plan import Plan
 from ipmkit.engine.slopes import passes
-from ipmkit.engine.slopes.tiles import ONE_TILE_ROWS, Multiply, SlopePlan, SlopeTiles, Tile
+from ipmkit.engine.slopes.tiles import Multiply, SlopePlan, SlopeTiles, Tile
 from ipmkit.engine.sweep import Task, sweep
 from ipmkit.runtime.types import Floats
 
@@ -26,7 +26,7 @@ class PairedSlopes:
         threads: int | None,
     ) -> None:
         self._count, self._threads = len(samples[0]), threads
-        small, frames = self._count <= ONE_TILE_ROWS, list(map(Frame.around, samples))
+        small, frames = self._count <= SlopePlan.side, list(map(Frame.around, samples))
         for attempt in (single, False):
             self._sides = [
                 SlopeTiles(*each, attempt, multiply if small else np.matmul)
@@ -37,7 +37,7 @@ class PairedSlopes:
             if self.single or not attempt:
                 break
         self._weights = np.array([each.heaviest for each in self._sides])
-        whole = slice(0, self._count)
+        self._moving, whole = [small, small], slice(0, self._count)
         self._kept = self.values(0, whole, 0, whole) if small else None
 
     @property
@@ -54,8 +54,8 @@ class PairedSlopes:
             slice(a + rows.start, a + rows.stop),
             slice(b + columns.start, b + columns.stop),
         )
-        sides = zip(self._sides, self._blocks, strict=True)
-        return [side.values(block, rows, block, columns) for side, block in sides]
+        sides = zip(self._sides, self._blocks, self._moving, strict=True)
+        return [side.values(block, rows, block, columns, moves) for side, block, moves in sides]
 
     def moments(self) -> Moments:
         def measure(first: Tile, second: Tile) -> tuple[Floats, Floats, Floats]:
@@ -95,6 +95,7 @@ class PairedSlopes:
 
         if self._kept:
             return {k: each[0] for k, each in pull(*self._kept).items()}
+        self._moving = [0 in blends, 1 in blends]
         forces = {k: np.zeros(self._blocks[k].points.shape) for k in blends}
         for rows, columns, found in self._each(pull):
             for k, (at_rows, at_columns) in found.items():

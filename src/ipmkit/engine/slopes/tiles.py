@@ -18,17 +18,12 @@ CLOSE = {np.float32: np.float32(2.0**-10), np.float64: 2.0**-24}
 """Below this share of the two norms, a squared distance is too small for a product's gradient."""
 NEGLIGIBLE = {np.float32: np.float32(1e-32), np.float64: 1e-300}
 LARGEST_SINGLE_NORM = 1e36
-ONE_TILE_ROWS = 384
-"""Up to this many rows, as in a training batch, planning a sweep takes as long as the sums."""
 
 Multiply = Callable[..., Floats]
 
 
 class SlopePlan(Plan):
-    @property
-    def side(self) -> int:
-        # Tiles of values and slopes share the cache with the distances.
-        return 256 if self.width < 512 else 512
+    side = 512  # each tile takes the interpreter several times, so threads queue for small ones
 
 
 class Block(NamedTuple):
@@ -91,7 +86,7 @@ class SlopeTiles:
             self.overflowed = True
         return Block(points, factors, norms, centred)
 
-    def values(self, a: Any, rows: slice, b: Any, columns: slice, moving: bool = True) -> Tile:
+    def values(self, a: Any, rows: slice, b: Any, columns: slice, moving: bool) -> Tile:
         """The slopes are only worked out if something is ``moving``."""
         room = np.empty((3, rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         tile, flat = Tile(a, rows, b, columns, room[0], room[1], room[2]), room.reshape(3, -1)
