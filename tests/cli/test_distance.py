@@ -49,6 +49,20 @@ def test_options_reach_the_distance(command, form):
     assert json.loads(out)["value"] == pytest.approx(ipmkit.mmd(X, Y, "laplacian", [2, 3]).value)
 
 
+@pytest.mark.parametrize("metric", EVERY)
+def test_nan_in_an_array_is_refused_by_its_file_s_name(command, metric):
+    bins = ["--bins", "3"] * (metric in DIVERGENCES)
+    code, _, err = command(X[:, 0].round(), [1, np.nan, 2], "--metric", metric, *bins)
+    assert code == 2
+    assert "b.npy has NaN" in err
+
+
+def test_a_large_array_is_measured_where_it_lies(command, monkeypatch):
+    monkeypatch.setattr("ipmkit.tables.columns.points.COPIED_BYTES", 0)
+    assert json.loads(command(X, Y, "--json")[1])["value"] == pytest.approx(ipmkit.mmd(X, Y).value)
+    assert "a.npy has NaN" in command(X * np.nan, Y)[2]
+
+
 def test_nothing_is_dropped_in_silence(command):
     code, out, err = command(as_csv(X) + "30,NA,1,k\n", as_csv(Y))
     assert code == 0

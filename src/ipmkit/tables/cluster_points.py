@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from ipmkit.runtime.cuts import cuts
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.names import match_columns
-from ipmkit.tables.columns.points import Points, choose_columns, read_points
+from ipmkit.tables.columns.points import Points, bare_arrays, choose_columns, read_points
 from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.folder import parquet_files
 from ipmkit.tables.reading.frames import mapped_array
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request, Sampling
-from ipmkit.tables.reading.source import is_parquet, mapped_numbers, read_table
+from ipmkit.tables.reading.source import is_parquet, read_table
 from ipmkit.tables.reading.table import Table, Text
 
 CHUNK_CELLS = 2**22
@@ -56,8 +56,7 @@ class Reading:
             read_content(_typed(table, name, self.options), self.options) for name in self.columns
         ]
         for content in contents:
-            if len(rows := content.infinite):
-                raise ValueError(content.raw.note(f"has infinity on {table.where(rows)}"))
+            content.refuse_infinity()
         complete = np.logical_and.reduce([content.usable for content in contents])
         entries = (entry for each in contents for entry in np.atleast_2d(each.values[complete].T))
         return pd.DataFrame(dict(enumerate(map(self._widened, entries))), copy=False)
@@ -72,8 +71,7 @@ def cluster_points(
     """As `read_points`, and the rows of each source before any incomplete ones are dropped."""
     if all(map(is_parquet, sources)):
         return _parquet_points(sources, selection, options, threads)
-    mapped = [each for each in map(mapped_numbers, sources) if each is not None]
-    if len(mapped) == 2 and not (selection.columns or selection.ignore or options.missing):
+    if mapped := bare_arrays(sources, selection, options):
         first, second = map(_npy_chunks, sources, mapped)
         points = Points((first, second), (), ())
     else:

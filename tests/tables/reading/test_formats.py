@@ -90,6 +90,11 @@ def test_rarer_types(tmp_path, as_file):
     assert set(reasons(pair)) == {"image", "tags", "ragged", "nothing"}
 
 
+def test_a_vector_with_a_gap_or_no_entries_is_missing(tmp_path):
+    pl.DataFrame({"v": [[1.0, None], [], [2.0, 5.0]]}).write_parquet(tmp_path / "t.parquet")
+    assert shown(paired(tmp_path / "t.parquet")) == {"v": ["", "", "[2, 5, ...]"]}
+
+
 def test_json_with_nesting_and_late_changes(tmp_path):
     records = [{"at": {"x": n % 3}, "v": n * 7 % 50} for n in range(25_000)]
     records[-1] = {"v": "broken", "late": "a"}

@@ -107,6 +107,10 @@ class Content:
             (infinite if infinite.ndim == 1 else infinite.any(axis=1)) & self.usable
         )
 
+    def refuse_infinity(self) -> None:
+        if len(rows := self.infinite):
+            raise ValueError(self.raw.note(f"has infinity on {self.raw.table.where(rows)}"))
+
 
 def read_content(raw: Raw, options: ReadOptions) -> Content:
     cells, rows = raw.cells, np.flatnonzero(raw.present)

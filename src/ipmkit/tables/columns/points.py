@@ -45,10 +45,8 @@ def read_points(
     threads: int | None = None,
 ) -> Points:
     """The complete rows of the chosen columns, or of all that hold numbers or, if asked, labels."""
-    if not (selection.columns or selection.ignore or options.missing):
-        first, second = map(mapped_numbers, sources)
-        if first is not None and second is not None:
-            return _whole_arrays((first, second), sources, labels)
+    if arrays := bare_arrays(sources, selection, options):
+        return _whole_arrays(arrays, sources, labels)
     tables = read_sides(sources, selection, options, None, threads)
     columns, single, notes = choose_columns(tables, selection, options, labels)
     incomplete = reduce(np.logical_or, (column.missing for column in columns))
@@ -61,6 +59,16 @@ def read_points(
     points = _stacked(columns, single)
     first, second = np.split(points, [np.count_nonzero(~incomplete[: len(tables[0].places)])])
     return Points((first, second), tuple(column.name for column in columns), tuple(notes))
+
+
+def bare_arrays(
+    sources: tuple[str, str], selection: Selection, options: ReadOptions
+) -> list[NDArray[Any]] | None:
+    """The memory maps of two .npy files of numbers, if they are to be measured as they are."""
+    if selection.columns or selection.ignore or options.missing:
+        return None
+    arrays = [each for each in map(mapped_numbers, sources) if each is not None]
+    return arrays if len(arrays) == 2 else None
 
 
 def choose_columns(
@@ -139,8 +147,7 @@ def _column(
     for content in contents:
         if content.kind == "empty":
             raise ValueError(content.raw.note("has no values; use --ignore or --columns"))
-        if len(rows := content.infinite):
-            raise ValueError(content.raw.note(f"has infinity on {content.raw.table.where(rows)}"))
+        content.refuse_infinity()
     column = shared_kind(name, contents, options, notes)
     if isinstance(column, Mismatch):
         raise ValueError(f"column {quoted(name)} differs in kind. {column.sentence}")
@@ -187,11 +194,9 @@ def _dropped_rows(
 
 def _stacked(columns: Sequence[Column], single: bool) -> NDArray[Any]:
     if all(column.kind != "category" for column in columns):
-        blocks = [column.values.T.reshape(-1, len(column.values)) for column in columns]
+        rows = [column.values.T.reshape(-1, len(column.values)) for column in columns]
         dtype = np.float32 if single else np.float64
-        return (
-            np.concatenate(blocks, dtype=dtype) if blocks[1:] else np.asarray(blocks[0], dtype)
-        ).T
+        return (np.concatenate(rows, dtype=dtype) if rows[1:] else np.asarray(rows[0], dtype)).T
     blocks = []
     for column in columns:
         if column.levels:

@@ -122,7 +122,8 @@ def _copy(stream: IO[bytes], encoding: str, name: str, copy: Path) -> Decoded:
                 beside = data[np.append(quotes[::2] - 1, quotes[1::2] + 1)]
                 beside_quotes.update(np.flatnonzero(np.bincount(beside)).tolist())
             ends[1:] &= ends[:-1].copy()
-            target.write(np.insert(data, np.flatnonzero(ends), ord(" ")) if ends.any() else block)
+            empty = np.flatnonzero(ends)
+            target.write(np.insert(data, empty, ord(" ")).tobytes() if len(empty) else block)
         longest = target.tell() if quoted_line_ends else longest
     return Decoded(copy, lines, longest, quoted_line_ends, beside_quotes)
 

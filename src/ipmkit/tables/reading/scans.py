@@ -114,7 +114,7 @@ class LineScan(Scan):
             return super().read(forms)
         others = {j: form for j, form in forms.items() if form != "number"}
         cells: dict[int, Cells] = {}
-        flags = np.zeros(self.decoded.lines - self.first_line + 1, np.int8)
+        flags: Integers = np.zeros(self.decoded.lines - self.first_line + 1, np.int8)
         # Most files have no row to flag, which one pass can prove.
         grid = None if others else self._grid(numbers, f"{self._flags().sql} = 0")
         if grid is None or len(grid.values) < len(flags):
