@@ -62,7 +62,8 @@ class Easel:
         if kind not in self._axes:
             self._axes[kind] = _new_axes(kind)
         for ax in self._axes[kind]:
-            for artist in (*ax.containers, *ax.collections, *ax.lines):
+            drawn: list[Any] = [*ax.containers, *ax.collections, *ax.lines]
+            for artist in drawn:
                 artist.remove()
             ax.relim()
         return self._axes[kind]

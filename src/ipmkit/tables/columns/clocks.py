@@ -30,8 +30,9 @@ def tells_time(column: Column, sides: Sequence[Floats]) -> bool:
     if column.kind == "date":
         # Zeros land on the first day of 1970, and seconds read as milliseconds soon after.
         reset = sum(abs(side).max() < 25 * DAY for side in sides) == 1
-        moved_on = _extends(sides) or (apart(sides) and not _leapt(sides))
-        return not reset and (moved_on or all(map(_sorted, sides)))
+        if reset or all(map(_sorted, sides)):
+            return not reset
+        return not _leapt(sides) if apart(sides) else _extends(sides)
     low, high = min(side.min() for side in sides), max(side.max() for side in sides)
     named = bool({*words} & (_CALENDAR | _TIMING))
     stamps = low + column.origin > 1e7 and _are_stamps(column, named)
@@ -71,7 +72,7 @@ def keeps_up(column: Column, sides: Sequence[Floats]) -> bool:
     """Whether dates say when something last happened, and so are later in any later table."""
     if column.kind != "date" or not _RECENT & {*name_words(column.name)}:
         return False
-    return 0 < abs(sides[0].max() - sides[-1].max()) < 2 * YEAR
+    return bool(DAY / 2 < abs(sides[0].max() - sides[-1].max()) < 2 * YEAR)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -95,8 +96,8 @@ def delay_after(column: Column, clock: Column, sizes: Sequence[int]) -> Column |
         return None
     own, days = column.values // DAY, clock.values // DAY
     few, many = sorted(len(np.unique(each)) for each in (own, days))
-    alike = (own == days).all() and not (column.values % DAY).any() & (clock.values % DAY).any()
-    if alike or 3 * few < many:
+    both_timed = (column.values % DAY > 0).any() and (clock.values % DAY > 0).any()
+    if not (both_timed or (abs(own - days) > 0).any()) or 3 * few < many:
         return None
     return Column(column.name, "number", (column.values - clock.values) / DAY)
 
@@ -115,7 +116,7 @@ def strays(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
     own, ordering = (present_sides(each, sizes) for each in (column, clock))
     if all(map(_sorted, own)) or not all(map(_sorted, ordering)):
         return False
-    shift, usual = (np.median(each[-1]) - np.median(each[0]) for each in (own, ordering))
+    shift, usual = (float(np.median(each[-1]) - np.median(each[0])) for each in (own, ordering))
     return bool(abs(shift - usual) > max(YEAR, abs(usual)))
 
 

@@ -92,7 +92,7 @@ def _names_batches(column: Column, sides: Sequence[Floats]) -> bool:
     if not words or words[-1] not in _BATCHES or len(sides) < 2 or "per" in words:
         return False
     whole = not any((side % 1).any() for side in sides)
-    return whole and min(np.isin(*pair).mean() for pair in (sides, sides[::-1])) < 0.3
+    return whole and min(np.isin(a, b).mean() for a, b in (sides, sides[::-1])) < 0.3
 
 
 def unique_text_role(levels: Sequence[str]) -> Role:
@@ -172,6 +172,7 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
 def _counts(column: Column, sides: Sequence[Floats], distinct: list[int]) -> bool:
     """Whether whole numbers, of which each side has so many distinct ones, are a count."""
     words, numbering = {*name_words(column.name)}, named_as_number(column.name)
+    numbering &= column.name != "NO"  # nitric oxide
     if not numbering and words & _MEASURES:
         return False
     if numbering and all(

@@ -30,12 +30,14 @@ def scheme_by_time(
     alpha: float,
     rng: np.random.Generator,
 ) -> Scheme:
+    """Single rows, unless the clock was ``stated`` or the columns show that it matters."""
     moments, step = np.unique(clock.values, return_inverse=True)
     positions = np.concatenate([_positions(side, rng) for side in np.split(step, [n])])
     cuts = {key: each.cells for key, each in columns.items() if not each.remote}
     timeline, name = Timeline(positions, n), quoted(clock.name)
     memories = {key: timeline.memory(each) for key, each in cuts.items()}
-    days, dates = Days.of(clock, n), step
+    days = Days.of(clock, n)
+    dates: Integers = step
     if days and min(days.counts) >= FEWEST_DATES:
         effects = {key: days.effects(each) for key, each in cuts.items()}
         memories = {key: each.beside(effects[key]) for key, each in memories.items()}

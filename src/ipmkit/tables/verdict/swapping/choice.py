@@ -10,10 +10,7 @@ from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.dates import DAY
 from ipmkit.tables.columns.paired import Column, Paired
 from ipmkit.tables.verdict.measuring.measured import Measured
-from ipmkit.tables.verdict.swapping.blocks import (
-    FEWEST_SHARED_BLOCKS,
-    MOST_BLOCKS,
-)
+from ipmkit.tables.verdict.swapping.blocks import FEWEST_SHARED_BLOCKS, MOST_BLOCKS
 from ipmkit.tables.verdict.swapping.by_time import scheme_by_time
 from ipmkit.tables.verdict.swapping.copies import copy_groups
 from ipmkit.tables.verdict.swapping.scheme import Scheme, side_counts
@@ -36,8 +33,9 @@ def choose_scheme(
     together = f"Rows with the same {quoted(group.name)} were swapped together."
     # The same groups followed through time share its ups and downs, which only blocks allow for.
     if clock and paired.time and _shared(group, n) > 0.5:
-        if (scheme := by_time(clock, n, columns)).name == "blocks":
-            return scheme
+        scheme = by_time(clock, n, columns)
+        if scheme.name == "blocks" or scheme.few_days:
+            return _keeping(scheme, codes, together) if scheme.few_days else scheme
     # So do brief groups, such as orders. One row of each shows whether time has any.
     elif clock and (rows := _one_of_each_brief_group(codes, clock, n)) is not None:
         thinned = {name: each.among(rows) for name, each in columns.items()}

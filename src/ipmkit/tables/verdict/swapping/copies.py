@@ -53,7 +53,8 @@ def _run_starts(records: Integers) -> Booleans:
         sorted_file = len(lengths) < 2 * len(np.unique(records))
         margin = max(SHARE_OF_COPIES, 2.5 / len(records) ** 0.5)
         if 1 - starts.mean() > far + margin and not sorted_file:
-            return starts | (lengths > STUCK * np.median(lengths[lengths > 1])).repeat(lengths)
+            stuck = lengths > STUCK * np.median(lengths[lengths > 1])
+            return np.asarray(starts | stuck.repeat(lengths))
     return np.ones(len(records), bool)
 
 

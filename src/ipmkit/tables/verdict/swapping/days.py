@@ -49,7 +49,7 @@ class Days:
         sides = np.split(self.sizes, self.counts[:1])
         starts = np.concatenate([side.cumsum() - side for side in sides])
         within = (positions - starts[self.of_row]) * PARTS_OF_A_DAY // self.sizes[self.of_row]
-        return self.of_row * PARTS_OF_A_DAY + within
+        return np.asarray(self.of_row * PARTS_OF_A_DAY + within)
 
     def effects(self, cuts: tuple[Cells, ...], parts: Integers | None = None) -> Memory:
         """An analysis of variance, which a few days pass more surely than an autocorrelation.
@@ -62,7 +62,7 @@ class Days:
         sums = sums.reshape(days, units // days, len(spreads))
         ratios, freedom = self._ratios(sums.sum(axis=1))
         if parts is not None:
-            sizes = np.bincount(parts, minlength=units).reshape(days, -1)
+            sizes = np.bincount(parts, minlength=units).reshape(days, -1).astype(float)
             within = sum(map(_squares, sums, sizes)) / (np.count_nonzero(sizes) - days)
             ratios /= np.where(within > 2, within, 1)
         spread = 2 / 9 / freedom
@@ -72,7 +72,7 @@ class Days:
     def contrast(self, feature: Floats) -> tuple[float, float]:
         """Fisher's F for the gap between the tables if days move at random, and its freedom."""
         sums = np.bincount(self.of_row, (feature - feature.mean()) / (feature.std() or 1))
-        [ratio], [freedom] = self._ratios(sums[:, None])
+        [ratio], [freedom] = self._ratios(sums[:, None].astype(float))
         sides = self.sides(self.sizes)
         rows = np.array([side.sum() for side in sides])
         repeats = np.array([side @ side for side in sides]) / rows
