@@ -100,12 +100,12 @@ class Tiles:
         """This thread's own buffer, which stays in its cache from tile to tile."""
         buffers, size = self._scratch.__dict__, shape[0] * shape[1]
         if key not in buffers or len(buffers[key]) < size:
-            buffers[key] = _aligned(size, dtype)
+            buffers[key] = aligned(size, dtype)
         tile: Floats = buffers[key][:size].reshape(shape)
         return tile
 
 
-def _aligned(size: int, dtype: Any) -> Floats:
+def aligned(size: int, dtype: Any) -> Floats:
     """An empty array on a cache line's boundary, where vector loads are twice as quick."""
     room = np.empty(size + 16, dtype)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // room.itemsize

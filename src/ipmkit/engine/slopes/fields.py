@@ -13,8 +13,6 @@ from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 
 CELLS = (0, 1), (0, 0), (1, 1)
-ONE_TILE_ROWS = 300
-"""Up to this many rows, as in a training batch, planning a sweep takes as long as the sums."""
 FEW_TILES_ROWS = 2048
 """Up to this many rows, forces have so few parts that the tiles' precision can add them up."""
 
@@ -39,18 +37,17 @@ def radial_fields(
     moving: Sequence[bool],
     threads: int | None,
     frame: Frame,
-    multiply: Multiply,
+    multiply: Multiply | None,
 ) -> Fields:
     """The fields of ``terms``, which share a metric, with forces on the ``moving`` samples.
 
-    A job too small for threads of its own has ``multiply`` do its matrix products.
+    A small job brings its own ``multiply``, and takes each pair of samples as one tile.
     """
-    small = max(map(len, samples)) <= ONE_TILE_ROWS
     with np.errstate(all="ignore"):
         for single in (frame.single, False):
-            tiles = SlopeTiles(terms, frame, single, multiply if small else np.matmul)
+            tiles = SlopeTiles(terms, frame, single, multiply)
             job = _Job(tiles, masses, moving)
-            fields = job.in_three_tiles(samples) if small else job.swept(samples, threads)
+            fields = job.in_three_tiles(samples) if multiply else job.swept(samples, threads)
             if not tiles.overflowed:
                 break
     return fields

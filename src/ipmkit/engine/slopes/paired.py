@@ -15,22 +15,24 @@ from ipmkit.runtime.types import Floats
 
 
 class PairedSlopes:
-    """Executes the same tile for both sides. A small job keeps its one tile for both passes."""
+    """Executes the same tile for both sides.
+
+    A small job brings its own ``multiply``, and keeps its one tile for both passes.
+    """
 
     def __init__(
         self,
         terms: Sequence[Sequence[Any]],
         samples: Sequence[Floats],
         single: bool,
-        multiply: Multiply,
+        multiply: Multiply | None,
         threads: int | None,
     ) -> None:
         self._count, self._threads = len(samples[0]), threads
-        small, frames = self._count <= SlopePlan.side, list(map(Frame.around, samples))
+        small, frames = multiply is not None, list(map(Frame.around, samples))
         for attempt in (single, False):
             self._sides = [
-                SlopeTiles(*each, attempt, multiply if small else np.matmul)
-                for each in zip(terms, frames, strict=True)
+                SlopeTiles(*each, attempt, multiply) for each in zip(terms, frames, strict=True)
             ]
             self._blocks = list(map(SlopeTiles.prepare, self._sides, samples))
             self.single = all(s.dtype is np.float32 and not s.overflowed for s in self._sides)

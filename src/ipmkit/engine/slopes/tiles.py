@@ -11,6 +11,7 @@ from ipmkit.engine.metrics import Distances
 from ipmkit.engine.plan import Plan
 from ipmkit.engine.slopes.passes import formula_pass, settle, take_close, to_forces
 from ipmkit.engine.strip_loops import keeps_digits
+from ipmkit.engine.tiles import aligned
 from ipmkit.kernels.radial import Radial
 from ipmkit.runtime.types import Floats
 
@@ -52,12 +53,12 @@ class SlopeTiles:
     """Set once a row has been too far out for single precision, so that the job must be redone."""
 
     def __init__(
-        self, terms: Sequence[Radial], frame: Frame, single: bool, multiply: Multiply = np.matmul
+        self, terms: Sequence[Radial], frame: Frame, single: bool, multiply: Multiply | None
     ) -> None:
         self._centre, scales = frame.centre, np.full(len(frame.centre), 1 / terms[0].bandwidth)
         smooth = all(term.formula.smooth for term in terms)
         self._metric = Distances(frame, scales, compiled_loops, smooth, single)
-        self._metric.multiply = multiply
+        self._metric.multiply = multiply or np.matmul
         self.dtype = cast = self._metric.dtype
         self._limits = self._metric.floor, CLOSE[cast], NEGLIGIBLE[cast]
         self.heaviest = max(term.weight for term in terms)
@@ -88,8 +89,10 @@ class SlopeTiles:
 
     def values(self, a: Any, rows: slice, b: Any, columns: slice, moving: bool) -> Tile:
         """The slopes are only worked out if something is ``moving``."""
-        room = np.empty((3, rows.stop - rows.start, columns.stop - columns.start), self.dtype)
-        tile, flat = Tile(a, rows, b, columns, room[0], room[1], room[2]), room.reshape(3, -1)
+        shape = rows.stop - rows.start, columns.stop - columns.start
+        flat = aligned(3 * shape[0] * shape[1], self.dtype).reshape(3, -1)
+        room = flat.reshape(3, *shape)
+        tile = Tile(a, rows, b, columns, room[0], room[1], room[2])
         self._metric.fill(a, rows, b, columns, tile.squared)
         for loop, *settings in self._passes:
             loop(flat[0], flat[1], flat[2] if moving else flat[2, :0], *settings)

@@ -37,7 +37,7 @@ def chosen_device(asked: Any, home: torch.device) -> torch.device:
 
 
 def is_accelerator(device: torch.device) -> bool:
-    return device.type != "cpu"
+    return device != CPU
 
 
 def sums_on(device: torch.device) -> Substitutes:

@@ -18,11 +18,12 @@ from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.paired import PairedGeometry
 from ipmkit.tensors.devices.pool import in_full_precision
 from ipmkit.tensors.loss import Figures, Gradients
-from ipmkit.tensors.products import multiply
+from ipmkit.tensors.products import products_for
 from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
 from ipmkit.tensors.rules.call import Call, Side
 from ipmkit.tensors.rules.fields import is_one_pass
 
+ONE_TILE_ROWS = 512
 ALIGNED = 0.95
 """Above this, the two shares of CKA's blend cancel."""
 FAINT = 1e-4
@@ -62,8 +63,9 @@ class _Tape:
             with offloaded({}):
                 return dependence.moments(kernels, x, y, *rest)
         for single in (x.dtype == y.dtype == np.float32, False):
-            with np.errstate(all="ignore"):
-                self.paired = self._paired(kernels, single)
+            with np.errstate(all="ignore"), products_for((x, y), ONE_TILE_ROWS) as multiply:
+                terms = [each.terms for each in kernels]
+                self.paired = PairedSlopes(terms, (x, y), single, multiply, self.threads)
                 found = self.paired.moments()
             squares = found.products.diagonal() / found.count**2
             if not self.paired.single or (found.hsic(rest[1]).diagonal() >= FAINT * squares).all():
@@ -97,10 +99,8 @@ class _Tape:
         if (paired := self.paired) is None:
             with in_full_precision(self.call.device):
                 return PairedGeometry(kernels, rows, self.call.device).forces(blends)
-        if aligned and paired.single:
-            paired = self._paired(kernels, single=False)
-        return {k: [each] for k, each in paired.forces(blends).items()}
-
-    def _paired(self, kernels: tuple[Kernel, Kernel], single: bool) -> PairedSlopes:
-        terms, rows = [each.terms for each in kernels], [side.rows for side in self.sides]
-        return PairedSlopes(terms, rows, single, multiply, self.threads)
+        with products_for(rows, ONE_TILE_ROWS) as multiply:
+            if aligned and paired.single:
+                terms = [each.terms for each in kernels]
+                paired = PairedSlopes(terms, rows, False, multiply, self.threads)
+            return {k: [each] for k, each in paired.forces(blends).items()}

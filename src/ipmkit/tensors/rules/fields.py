@@ -17,8 +17,11 @@ from ipmkit.kernels.radial import Radial
 from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.types import Floats
 from ipmkit.tensors.devices.pool import Pool
-from ipmkit.tensors.products import multiply
+from ipmkit.tensors.products import products_for
 from ipmkit.tensors.rules.call import Call
+
+ONE_TILE_ROWS = 300
+"""Up to this many rows, as in a training batch, planning a sweep takes as long as the sums."""
 
 
 def sums_come_free(kernel: Kernel, call: Call) -> bool:
@@ -70,9 +73,10 @@ class Job(NamedTuple):
         threads = self.call.arguments["threads"]
         for group in sharing_a_metric(compiled):
             radial = [term for term in group if isinstance(term, Radial)]
-            yield radial_fields(
-                radial, self.rows, self.masses, self.moving, threads, self.frame, multiply
-            )
+            with products_for(self.rows, ONE_TILE_ROWS) as multiply:
+                job = self.rows, self.masses, self.moving, threads, self.frame, multiply
+                fields = radial_fields(radial, *job)
+            yield fields
 
     def _cells(self) -> list[tuple[int, int]]:
         return [(i, j) for i, j in product(range(2), repeat=2) if self.wanted[i]]
