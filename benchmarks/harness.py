@@ -8,6 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 REPEAT_SECONDS = 0.6
+TURNS = 2
+SETTLE_SECONDS = 0.1
+"""The threads of BLAS and OpenMP spin about this long after their work, and would hold a core."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,10 @@ class Figure:
     target: str = ""
 
 
-def best_time(call):
+def best_time(call, seconds=REPEAT_SECONDS):
     """The shortest of repeated calls, and the call's result. A slow call runs once."""
     times = []
-    while not times or (sum(times) < REPEAT_SECONDS and len(times) < 200):
+    while not times or (sum(times) < seconds and len(times) < 200):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -44,16 +47,23 @@ def best_time(call):
 
 
 def race(job):
-    """Our time, and the fastest peer's name and time."""
-    job.ours()  # builds the inputs and loads compiled code
-    seconds, answer = best_time(job.ours)
-    timings = {}
-    for name, call in job.peers.items():
-        timings[name], theirs = best_time(call)
-        if job.rtol is not None and not math.isclose(answer, theirs, rel_tol=job.rtol):
-            raise AssertionError(f"{job.name}: {name} gives {theirs}, ipmkit {answer}")
-    fastest = min(timings, key=timings.get, default=None)
-    return seconds, fastest, timings.get(fastest)
+    """Our time, and the fastest peer's name and time.
+
+    The contestants take turns, so that a slow spell of the machine does not fall on one alone.
+    """
+    answer = job.ours()  # builds the inputs and loads compiled code
+    calls, timings = {None: job.ours, **job.peers}, {}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            if name in timings and timings[name] > REPEAT_SECONDS:
+                continue
+            time.sleep(SETTLE_SECONDS)
+            seconds, theirs = best_time(call, REPEAT_SECONDS / TURNS)
+            timings[name] = min(seconds, timings.get(name, math.inf))
+            if job.rtol is not None and not math.isclose(answer, theirs, rel_tol=job.rtol):
+                raise AssertionError(f"{job.name}: {name} gives {theirs}, ipmkit {answer}")
+    fastest = min(job.peers, key=timings.get, default=None)
+    return timings[None], fastest, fastest and timings[fastest]
 
 
 def extra_memory(setup, statement):

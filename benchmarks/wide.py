@@ -237,7 +237,8 @@ def kernel_jobs():
         ("heavy tails", 700, 20),
         rtol=1e-6,
     )
-    yield from rows_of("energy", ipmkit.energy, beside(by_hand.energy), ("clusters", 500, 10))
+    cases = ("clusters", 500, 10), ("float32", 300, 384), ("float32", 3_000, 64)
+    yield from rows_of("energy", ipmkit.energy, beside(by_hand.energy), *cases)
     yield from rows_of(
         "KID",
         lambda x, y: ipmkit.mmd(x, y, "polynomial").squared_unbiased,
