@@ -13,6 +13,10 @@ ORACLES = DEFINITIONS | {
     "energy": lambda m, r, dot, d: -r,
     "with a parameter": lambda m, r, dot, d: (1 + r**2 / 3) ** -1.5,
 }
+LOSSES = {
+    name: getattr(ipmkit, name)
+    for name in ("mmd", "energy", "hsic", "cka", "wasserstein", "dudley")
+} | {"sliced": lambda x, y, **options: ipmkit.sliced_wasserstein(x, y, rng=0, **options)}
 
 
 def rows(*shape, seed=0, dtype=torch.float64):

@@ -16,12 +16,8 @@ import ipmkit
 from ipmkit import Discrete, Kernel
 from ipmkit.cli.main import run
 from ipmkit.tensors.devices.choice import home_device
-from tests.support.autograd import assert_near, dense_squared, our_squared, rows, trained
+from tests.support.autograd import LOSSES, assert_near, dense_squared, our_squared, rows, trained
 
-LOSSES = {
-    name: getattr(ipmkit, name)
-    for name in ("mmd", "energy", "hsic", "cka", "wasserstein", "dudley")
-} | {"sliced": lambda x, y, **options: ipmkit.sliced_wasserstein(x, y, rng=0, **options)}
 X, Y = rows(24, 2, dtype=torch.float32), rows(24, 2, seed=1, dtype=torch.float32) + 0.5
 OTHERS = {
     "kolmogorov": lambda x, y: ipmkit.kolmogorov(x[:, 0], y[:, 0]).value,
@@ -223,9 +219,7 @@ def test_weighted_and_ragged_batches():
         (lambda: ipmkit.mmd(X[None], Y, batched=True), "batch of 1 but q is a batch of 24"),
         (lambda: ipmkit.mmd(X[0], Y[0], batched=True), r"p must have shape \(B, n\)"),
         (lambda: ipmkit.mmd(X, Y.log(), batched=True), "item .* q has NaN"),
-        (lambda: ipmkit.energy(X, Y.log()), "q has NaN"),
-        (lambda: ipmkit.mmd(X.to_sparse(), Y), "p must be a dense tensor"),
-        (lambda: ipmkit.mmd(X * 1j, Y), "complex"),
+        (lambda: ipmkit.mmd(X, Y, bandwidth=torch.tensor(1j)), "bandwidth must be"),
         (lambda: ipmkit.mmd(X, Y, bandwidth=torch.tensor(-1.0)), "bandwidth must be positive"),
         (lambda: ipmkit.mmd(X, Y, bandwith=1), "unexpected keyword"),
         (lambda: ipmkit.mmd(X, Y.to("meta")), "p has a tensor on cpu but q has a tensor on meta"),

@@ -11,7 +11,7 @@ from ipmkit.engine.frame import unit_of
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.measures.probes import probe_rows
 from ipmkit.runtime.cuts import cuts
-from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
 
 PANEL = 1024
@@ -171,5 +171,5 @@ def _block_length(breadth: int) -> int:
 def run(
     work: Callable[[Any], Any], tasks: list[Any], samples: Sequence[Floats], threads: int | None
 ) -> Iterator[Any]:
-    large = sum(each.size for each in samples) >= THREADS_FROM_CELLS
-    return in_order(work, tasks, threads if large else 1, label="Multiplying")
+    allowed, large = thread_count(threads), sum(each.size for each in samples) >= THREADS_FROM_CELLS
+    return in_order(work, tasks, allowed if large else 1, label="Multiplying")

@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ from ipmkit.kernels import formulas
 from ipmkit.kernels.formula import Formula
 from ipmkit.kernels.polynomial import Polynomial
 from ipmkit.kernels.radial import Radial, checked_bandwidth, users_formula
-from ipmkit.measures.tensors import is_tensor
+from ipmkit.measures.tensors import is_tensor, stacked
 from ipmkit.runtime.arguments import one_of, positive_integer, positive_number
 from ipmkit.runtime.types import Floats
 
@@ -142,6 +143,7 @@ def _settings(name: str, defaults: dict[str, Any], given: dict[str, float]) -> d
 def _radial(formula: Formula, bandwidth: Any, given: dict[str, float]) -> Radial:
     settings = _settings(formula.name, dict(formula.parameters), given)
     parameters = tuple(positive_number(value, key) for key, value in settings.items())
+    bandwidth = stacked(bandwidth)
     checked = None if bandwidth is None else checked_bandwidth(bandwidth)
     # A tensor is kept, and read at each call, so that it can be trained.
     return Radial(formula, parameters, bandwidth if is_tensor(bandwidth) else checked)
@@ -154,7 +156,7 @@ def _polynomial(name: str, given: dict[str, float]) -> Polynomial:
     degree, scale, shift = _settings(name, {"degree": 3, "scale": None, "shift": 1}, given).values()
     if positive_integer(degree, "degree") > MAX_DEGREE:
         raise ValueError(f"degree must be at most {MAX_DEGREE}, not {degree}")
-    if not 0 <= shift < math.inf:
+    if not (isinstance(shift, Real) and 0 <= float(shift) < math.inf):
         raise ValueError(f"shift must be finite and not negative, not {shift}")
     scale = None if scale is None else positive_number(scale, "scale")
     return Polynomial(name, int(degree), scale, float(shift))

@@ -61,7 +61,8 @@ def checked_bandwidth(given: Any) -> Bandwidth:
     if isinstance(given, float) and 1e-300 <= given < np.inf:
         return float(given)
     try:
-        values = np.array(on_host(given), dtype=None if isinstance(given, str | bool) else float)
+        values = np.asarray(on_host(given))
+        values = values.astype(float) if values.dtype.kind in "iufO" else values
     except (TypeError, ValueError):
         values = np.array(None)
     if given is None or values.dtype != float or values.ndim > 1 or values.size == 0:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmkit.measures.lazy import refuse_lazy
 from ipmkit.measures.numbers import numeric_array
-from ipmkit.measures.tensors import is_tensor
+from ipmkit.measures.tensors import is_tensor, stacked
 from ipmkit.runtime.types import Floats
 
 
@@ -32,6 +32,7 @@ class Discrete:
         if points is None and weights is None:
             raise ValueError("Discrete needs points, weights or both")
         refuse_lazy(points, "points")
+        weights = stacked(weights)
         self.is_batch = getattr(points, "ndim", 0) == 3 and getattr(weights, "ndim", 0) == 2
         # A tensor is held by reference, to be trained; a batch is checked item by item.
         held = weights is None or self.is_batch

@@ -12,7 +12,7 @@ from ipmkit.measures.law import Law, as_law, is_law
 from ipmkit.measures.numbers import Numbers, read_numbers
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space, shared_origin
-from ipmkit.measures.tensors import is_dense
+from ipmkit.measures.tensors import is_tensor, on_host
 from ipmkit.runtime.types import Distribution, Floats
 
 Measure: TypeAlias = Sample | Law
@@ -72,16 +72,11 @@ def _plain_samples(
 ) -> list[Measure]:
     """For arrays or CPU tensors of finite floats that are alike, and so need no further reading."""
     tables: list[Floats] = []
-    for points in map(points_of, inputs):
-        held = type(points) is not np.ndarray
-        if held and not (
-            is_dense(points)
-            and points.is_cpu
-            and points.is_floating_point()
-            and points.itemsize >= 4
-        ):
+    for points, name in zip(map(points_of, inputs), names, strict=False):
+        held = is_tensor(points) and points.is_cpu and points.itemsize >= 4
+        rows = on_host(points, name) if held else points
+        if type(rows) is not np.ndarray:
             return []
-        rows = points.numpy(force=True) if held else points
         rows = rows[:, None] if rows.ndim == 1 else rows
         first = tables[0] if tables else rows
         alike = rows.ndim == 2 and rows.shape[1] == first.shape[1] and rows.dtype is first.dtype

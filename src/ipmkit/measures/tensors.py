@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,19 @@ def is_dense(data: Any) -> bool:
 
 
 def stacked(data: Any) -> Any:
-    """A list of tensors, such as rows, as one tensor; anything else as it is."""
-    if isinstance(data, list | tuple) and data and is_tensor(data[0]) and all(map(is_tensor, data)):
-        alike = all(each.shape == data[0].shape for each in data)
-        return sys.modules["torch"].stack(data) if alike else [on_host(each) for each in data]
-    return data
+    """Lists that hold tensors, such as rows, as one tensor; anything else as it is."""
+    if not _holds_tensors(data):
+        return data
+    torch, parts = sys.modules["torch"], list(map(stacked, data))
+    parts = [each if is_tensor(each) else torch.tensor(np.asarray(each)) for each in parts]
+    alike = all(each.shape == parts[0].shape for each in parts)
+    return torch.stack(parts) if alike else list(map(on_host, parts))
+
+
+def _holds_tensors(data: Any) -> bool:
+    """A long list is of one kind throughout."""
+    listed = isinstance(data, list | tuple) and data and "torch" in sys.modules
+    return bool(listed) and (any(map(is_tensor, data[:16])) or _holds_tensors(data[0]))
 
 
 def on_host(data: Any, name: str = "the input") -> Any:
@@ -33,11 +42,15 @@ def on_host(data: Any, name: str = "the input") -> Any:
     data = stacked(data)
     if not is_tensor(data):
         return data
-    if not is_dense(data):
-        raise TypeError(f"{name} must be a dense tensor that holds its numbers")
-    if data.is_floating_point() and data.itemsize < 4:
-        data = data.detach().cpu().float()
-    return data.numpy(force=True)
+    if is_dense(data):
+        data = data.detach().cpu()
+        with suppress(RuntimeError, TypeError):
+            half = data.is_floating_point() and data.itemsize < 4
+            return (data.float() if half else data).numpy(force=True)
+    raise TypeError(
+        f"{name} must be a dense tensor that holds its numbers: not sparse, nested, masked, "
+        "quantized, on the meta device or inside a torch.func transform"
+    )
 
 
 def namespace_of(array: Any) -> Any:

@@ -18,13 +18,14 @@ from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.lazy import is_lazy
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import is_tensor
+from ipmkit.runtime.arguments import truth
 from ipmkit.runtime.extras import import_extra
 from ipmkit.runtime.offload import offloaded
 from ipmkit.tensors.batches import over_batch
 from ipmkit.tensors.untraced import untraced
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-PLAIN = str, float, int, np.ndarray
+PLAIN = type(None), str, float, int, np.ndarray
 
 
 def loss(rule: str) -> Callable[[Function], Function]:
@@ -38,7 +39,8 @@ def loss(rule: str) -> Callable[[Function], Function]:
         @untraced
         @wraps(function)
         def call(*args: Any, **options: Any) -> Any:
-            if not (_involves_torch(args, options) or options.get("batched")):
+            batched = "batched" in options and truth(options["batched"], "batched")
+            if not (batched or _involves_torch(args, options)):
                 return function(*args, **options)
             # Binding is slow beside a small batch, and the usual call can do without.
             given = dict(zip(positional, args, strict=False))
@@ -86,7 +88,7 @@ def _involves_torch(args: tuple[Any, ...], options: dict[str, Any]) -> bool:
 
 def _tensors_in(given: Any) -> list[Any]:
     """The tensors that an argument is or holds."""
-    if given is None or isinstance(given, PLAIN):
+    if isinstance(given, PLAIN):
         return []
     if is_tensor(given):
         return [given]
@@ -95,7 +97,7 @@ def _tensors_in(given: Any) -> list[Any]:
     elif isinstance(given, Kernel):
         given = [getattr(term, "bandwidth", None) for term in given.terms]
     # A long list is a sample, of one kind throughout.
-    if isinstance(given, list | tuple) and (len(given) <= 16 or is_tensor(given[0])):
+    if isinstance(given, list | tuple) and (len(given) <= 16 or _tensors_in(given[0])):
         return [tensor for each in given for tensor in _tensors_in(each)]
     return []
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from ipmkit.tensors.untraced import untraced
 
@@ -24,6 +25,12 @@ class Inputs:
     """The tensors of one call, and how often each had been changed in place by then."""
 
     def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            raise RuntimeError(
+                "torch.jit.trace would record the loss as a constant; use torch.compile"
+            )
+        if any(unpack_dual(each).tangent is not None for each in tensors):
+            raise RuntimeError("ipmkit's losses have no forward-mode derivative; use backward")
         recording = torch.is_grad_enabled()
         self.trained = {id(each): each for each in tensors if recording and each.requires_grad}
         watched = [each for each in tensors if self.trained and not each.is_inference()]
@@ -54,6 +61,8 @@ class Loss:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in ("backward", "item"):
+            raise AttributeError(f"a result is not a tensor; call .value.{name}()")
         number = getattr(self.plain, name)
         if name not in self._figures:
             return number
@@ -63,7 +72,6 @@ class Loss:
             sources = self._inputs.trained.values()
             attach: Any = _Attach.apply
             tensor = attach((tensor, self._figures[name], self._inputs), *sources)
-            vars(self)[name] = tensor
         return tensor
 
     def __reduce__(self) -> tuple[Any, ...]:

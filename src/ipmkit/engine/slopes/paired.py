@@ -82,7 +82,7 @@ class PairedSlopes:
         scaled, dtype = {}, self._sides[0].dtype
         for k, (shares, levels, _) in blends.items():
             shares = shares * self._weights
-            unit = max(map(abs, shares.tolist())) or 1.0
+            unit = np.abs(shares).max() or 1.0
             parts = shares / unit, levels / unit, unit * self._sides[k].steepness
             scaled[k] = [each.astype(dtype) for each in parts]
 
