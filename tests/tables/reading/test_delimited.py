@@ -187,9 +187,11 @@ def test_cells_and_lines_agree_with_the_standard_library(tmp_path, seed):
     assert table.places.tolist() == (2 + np.cumsum(spans) - spans).tolist()
 
 
-def test_a_long_file_keeps_its_order_on_several_threads(tmp_path, monkeypatch):
+@pytest.mark.parametrize("by_lines", [True, False])
+def test_a_long_file_keeps_its_order_on_several_threads(tmp_path, monkeypatch, by_lines):
+    monkeypatch.setattr("ipmkit.tables.reading.delimited._quicker_by_lines", lambda *_: by_lines)
     monkeypatch.setattr("ipmkit.tables.reading.source.is_small_file", lambda path: False)
-    numbers = np.random.default_rng(0).integers(1000, size=300_000)
+    numbers = np.random.default_rng(0).integers(1000, size=130_000)
     body = "".join(f"{n},{'pad' * 20}{n % 7}\n" for n in numbers.tolist())
     table = read_table(written(tmp_path, "n,t\n" + body), "", ReadOptions(), Request(), 3)
     text = table.columns["t"]

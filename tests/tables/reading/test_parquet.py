@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from ipmkit.runtime.threads import thread_count
 from ipmkit.tables.columns.pairing import pair_tables
 from ipmkit.tables.columns.selection import Selection
-from ipmkit.tables.reading import request
+from ipmkit.tables.reading import database, request
 from tests.support.tables import notes, paired, reasons, shown
 
 ROWS = 60_000
@@ -53,6 +54,13 @@ def test_the_sample_follows_the_seed_alone(folder):
 
     assert np.array_equal(places(threads=1), places(threads=3))
     assert len(np.intersect1d(places(), places(seed=1))) < 200
+
+
+def test_a_folder_is_read_on_every_core(folder, monkeypatch):
+    asked, opening = [], database._open
+    monkeypatch.setattr(database, "_open", lambda *given: asked.append(given[1]) or opening(*given))
+    pair_tables(folder, folder)
+    assert set(asked) == {thread_count(None)}
 
 
 def test_each_side_of_a_split_gets_its_own_sample(folder, frame):

@@ -33,14 +33,14 @@ def outcome(path):
 def test_lines_split_as_the_parser_splits_them(row, tmp_path, monkeypatch):
     path = written(tmp_path, HEAD + row + "\n3.5,n2,4\n")
     parsed = outcome(path)
-    monkeypatch.setattr(delimited, "MANY_NUMBERS", 0)
+    monkeypatch.setattr(delimited, "_quicker_by_lines", lambda *_: True)
     monkeypatch.setattr(delimited, "Scan", None)
     assert outcome(path) == parsed
 
 
 @pytest.mark.parametrize("row", ['1,5" by 6",2', '1, "a,b",2', '1,"a\nb",2', '1,"a" ,2'])
 def test_other_quoting_is_left_to_the_parser(row, tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "MANY_NUMBERS", 0)
+    monkeypatch.setattr(delimited, "_quicker_by_lines", lambda *_: True)
     monkeypatch.setattr(scans.LineScan, "read", None)
     assert outcome(written(tmp_path, HEAD + row + "\n"))[0]["b"].endswith(", 2.0]")
 

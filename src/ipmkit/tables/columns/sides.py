@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.runtime.text import natural_key
-from ipmkit.runtime.threads import in_order
+from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.content import TRUTHS, Raw
 from ipmkit.tables.columns.labels import as_labels, label_key, tidy_label
@@ -29,6 +29,7 @@ def read_sides(
 ) -> list[Table]:
     request = Request(sampling, _wanted(selection))
     reference, current = sources
+    threads = thread_count(threads)  # here, since a task of `in_order` would be allowed fewer
     check_source(reference)
     check_source(current)
 

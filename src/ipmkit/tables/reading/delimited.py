@@ -18,8 +18,6 @@ from ipmkit.tables.reading.spelling import decimal_mark, missing_spellings
 from ipmkit.tables.reading.stray_rows import without_stray_rows
 from ipmkit.tables.reading.table import Cells, Table, Text, Typed, column_names
 
-MANY_NUMBERS = 4
-"""From this many columns of numbers on, a `LineScan` is the quicker."""
 _SPARE = 2
 
 
@@ -44,7 +42,7 @@ def read_delimited(
     mark = options.decimal or decimal_mark(list(filter(None, chain.from_iterable(head))))
     casts = Casts(mark or ("?" if dialect.delimiter == ";" else ""), missing)
     forms = [casts.form(cells) for cells in head[: len(names)]]
-    by_lines = forms.count("number") >= MANY_NUMBERS and LineScan.suits(decoded, dialect)
+    by_lines = _quicker_by_lines(forms, decoded.lines) and LineScan.suits(decoded, dialect)
     skipped, line, width = len(rows) - len(header.body), header.body[0].line, len(head) + _SPARE
     stop_optimising(connection)
     scan = (LineScan if by_lines else Scan)(
@@ -60,6 +58,12 @@ def read_delimited(
     unused = {name for name, given in zip(names, header.names, strict=True) if not given}
     columns = table.columns.items()
     return replace(table, columns={n: c for n, c in columns if n not in unused or not _blank(c)})
+
+
+def _quicker_by_lines(forms: list[str], lines: int) -> bool:
+    """That saves planning each column of numbers, but takes a second pass for any others."""
+    numbers = forms.count("number")
+    return numbers >= 4 and (numbers == len(forms) or numbers >= 64 or lines < 10_000)
 
 
 def _blank(cells: Cells) -> bool:

@@ -119,9 +119,8 @@ class LineScan(Scan):
         grid = None if others else self._grid(numbers, f"{self._flags().sql} = 0")
         if grid is None or len(grid.values) < len(flags):
             (cells, flags), grid = super().read(others), self._grid(numbers, "true")
-        return cells | dict(
-            zip(numbers, map(Typed, grid.values.T, grid.missing.T), strict=True)
-        ), flags
+        cells.update(zip(numbers, map(Typed, grid.values.T, grid.missing.T), strict=True))
+        return cells, flags
 
     def _grid(self, positions: list[int], condition: str) -> Typed:
         """A row of numbers for each line that meets the condition."""
