@@ -32,10 +32,9 @@ def block_sums(features: Features, points: Floats, unit: Integers, moving: Boole
     order = np.flatnonzero(moving[unit])
     order = order[np.argsort(unit[order].astype(np.int16), kind="stable")]
     present, rank = _runs(unit[order])
-    sums: Any = None
-    for tile in cuts(len(order), max(1, min(TILE_CELLS // points.shape[1], TILE_ROWS))) or [
-        slice(0)
-    ]:
+    step = max(1, min(TILE_CELLS // points.shape[1], TILE_ROWS))
+    sums: Any = None  # the first tile, if only an empty one, tells the number of features
+    for tile in cuts(len(order), step) or [slice(0)]:
         checkpoint()
         parts, ranks = features(points[order[tile]]), rank[tile]
         if sums is None:
