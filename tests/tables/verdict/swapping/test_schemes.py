@@ -210,6 +210,13 @@ def test_a_short_series_still_shows_a_change_that_leaves_no_overlap():
     assert (result.swapped, result.changed, result.columns[0].name) == ("blocks", True, "x2")
 
 
+def test_two_calm_weeks_do_not_overrule_three_slow_years():
+    reference, current = scenario("no change, series of 3 years against 14 days", 0)
+    result = ipmkit.compare(reference, current.assign(x0=1.2 + 0.2 * (-1) ** np.arange(14)))
+    assert result["x0"].changed is False
+    assert "1 more" in result.notes[-1]
+
+
 def test_two_weeks_can_be_held_against_three_years():
     tables = [scenario("no change, series of 3 years against 14 days", seed) for seed in range(5)]
     assert [ipmkit.compare(*each).changed for each in tables].count(False) >= 4

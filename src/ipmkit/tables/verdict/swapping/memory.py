@@ -10,6 +10,7 @@ from ipmkit.tables.verdict.measuring.cells import Cells
 
 MOST_RUNS = 8192
 FEWEST_RUNS = 12
+BRIEF = 48
 SUSPECT = 2.0
 """Standard errors of autocorrelation from which a column is no longer trusted as independent."""
 UNLIKE = 3.0
@@ -90,6 +91,8 @@ def _correlations(moments: Floats) -> tuple[Floats, Floats]:
     lead = (own[:, 0] - own[:, 1]) / np.sqrt((1 / runs).sum(axis=1))
     clearest = np.take_along_axis(lead, abs(lead).argmax(axis=0)[None], axis=0)[0]
     counted = np.stack((clearest < UNLIKE, clearest > -UNLIKE))
+    # A brief stretch of a slow series may look calm by chance, so it overrules no long one.
+    counted |= runs[0, ::-1] < np.minimum(BRIEF, runs[0] / 4)
     products, squares, runs = ((each * counted).sum(axis=1) for each in (products, squares, runs))
     return products / squares, runs
 
