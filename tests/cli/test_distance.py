@@ -66,7 +66,7 @@ def test_a_large_array_is_measured_where_it_lies(command, monkeypatch):
 def test_nothing_is_dropped_in_silence(command):
     code, out, err = command(as_csv(X) + "30,NA,1,k\n", as_csv(Y))
     assert code == 0
-    assert "'id', 'tag'" in err
+    assert '"id" and "tag"' in err
     assert "left out 1 of 31 rows" in err
     assert "line 32" in err
     assert f"{ipmkit.mmd(X, Y).value:.6g}" in out
@@ -98,7 +98,7 @@ def test_labels_and_infinity(command):
         (X, Y[:, :1], [], "b.npy has 1"),
         (X * np.nan, Y, [], "a.npy has NaN"),
         ("x\n1\ninf\n", "x\n1\n", [], "infinity on line 3"),
-        ("x,y\n1,2\n", "x\n1\n", [], "'y' is not in the other table"),
+        ("x,y\n1,2\n", "x\n1\n", [], '"y" is not in the other table'),
         ("x\n1\n2\n", "x\nup\ndown\n", [], "differs in kind"),
         (as_csv(X), as_csv(Y), ["--columns", "tag"], "holds labels"),
         ("x\nup\n", "x\ndown\n", [], "no column to measure"),

@@ -146,7 +146,7 @@ def test_the_command_refuses_other_metrics_and_text(command, tmp_path):
     path = tmp_path / "x.parquet"
     pd.DataFrame({"price": X[:99, 0].astype(str)}).to_parquet(path)
     assert "applies to mmd and energy" in command(path, path, "--metric", "dudley")[2]
-    assert "'price' holds text" in command(path, path)[2]
+    assert '"price" holds text' in command(path, path)[2]
 
 
 def test_a_client_named_in_the_settings_does_the_work(client):

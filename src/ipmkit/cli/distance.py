@@ -10,7 +10,7 @@ import typer
 from ipmkit.cli import reading_options as reading
 from ipmkit.cli.cluster import measure_on_cluster
 from ipmkit.distances.registry import EVERY, by_name, checked_name
-from ipmkit.runtime.text import printable
+from ipmkit.runtime.text import listed, printable
 
 if TYPE_CHECKING:
     from ipmkit.tables.columns.points import Points
@@ -135,7 +135,6 @@ def _numbers(text: str | None, option: str) -> float | list[float] | None:
 
 def _summary(figures: dict[str, Any], points: "Points") -> str:
     from ipmkit.distances.result import readable
-    from ipmkit.tables.reading.table import listed
 
     lines = {
         figures["name"]: figures["value"],
@@ -143,6 +142,6 @@ def _summary(figures: dict[str, Any], points: "Points") -> str:
         "rows": " and ".join(f"{len(sample):,}" for sample in points.samples),
     }
     if points.columns:
-        lines["columns"] = listed(points.columns)
+        lines["columns"] = listed(points.columns, 8)
     width = max(map(len, lines)) + 2
     return "\n".join(f"{key:{width}}{printable(readable(value))}" for key, value in lines.items())

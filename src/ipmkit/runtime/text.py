@@ -64,4 +64,4 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     """
     items = [quoted(name) for name in names[:most]]
     items += [f"{len(names) - most:,} more"] * (len(names) > most)
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -56,7 +56,7 @@ def test_dates_agree_with_strptime(form, order):
 
 def test_a_date_in_doubt_is_settled_by_other_dates_or_refused():
     doubtful, telling = ["01/02/2024", "03/01/2024"], ["01/25/2024", "02/01/2024"]
-    with pytest.raises(ValueError, match=r"'01/02/2024' on row 0.*--date-order"):
+    with pytest.raises(ValueError, match=r'"01/02/2024" on row 0.*--date-order'):
         pair(doubtful)
     assert shown(pair(doubtful, date_order="dmy"))["x"] == ["2024-02-01", "2024-01-03"]
     assert shown(pair(telling, doubtful))["x"] == ["2024-01-02", "2024-03-01"]
@@ -108,7 +108,7 @@ def test_the_kind_is_read_from_both_sides(reference, current, kind):
     [
         (MEASURED, WORDS, "Holds numbers in the reference but text ("),
         (WORDS[:3], DIGITS[:3], "but numbers in the current"),
-        (MEASURED, [*MEASURED[60:], *(f"w{n}" for n in range(60))], "'w0' on row 140"),
+        (MEASURED, [*MEASURED[60:], *(f"w{n}" for n in range(60))], '"w0" on row 140'),
         (MEASURED, ["2024-01-05"] * 9, "but dates"),
         (["[1, 2]"] * 9, ["[1, 2, 3]"] * 9, "vectors of length 3"),
         (["5 kg", "7 kg"], ["11 lb", "15 lb"], "numbers in lb"),
@@ -125,7 +125,7 @@ def test_percentages_follow_the_other_side():
 
 
 def test_numbers_are_not_counted_as_text_in_silence():
-    assert "such as '4+' on row 195; counted as text" in notes(pair([*DIGITS[5:], *["4+"] * 5]))
+    assert 'such as "4+" on row 195; counted as text' in notes(pair([*DIGITS[5:], *["4+"] * 5]))
 
 
 def test_one_value_has_one_code_whatever_its_type():
@@ -138,7 +138,7 @@ def test_one_value_has_one_code_whatever_its_type():
 def test_spellings_of_a_label_are_merged_aloud_unless_categorical():
     labels = ["Male", "male ", "Male", "Female"]
     assert pair(labels).columns[0].levels == ("Female", "Male")
-    assert "counted 'male' as 'Male'" in notes(pair(labels))
+    assert 'counted "male" as "Male"' in notes(pair(labels))
     assert len(pair(labels, categorical=["x"]).columns[0].levels) == 3
 
 

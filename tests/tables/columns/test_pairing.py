@@ -47,9 +47,9 @@ def test_selections():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"columns": ["Body Mas"]}, "--columns: .* did you mean 'Body Mass'"),
+        ({"columns": ["Body Mas"]}, '--columns: .* did you mean "Body Mass"'),
         ({"by": "site"}, "3 values .* --values A B"),
-        ({"by": "site", "values": ("n", "w")}, "has no 'w'"),
+        ({"by": "site", "values": ("n", "w")}, 'has no "w"'),
         ({"by": "site", "values": ("n", "n")}, "two different"),
         ({"values": ("n", "s")}, "needs --by"),
         ({"time": "site"}, "dates or numbers"),

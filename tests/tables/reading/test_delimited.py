@@ -58,12 +58,12 @@ NOTED = {
     "export details": ("Exported:,2024-01-01\nRows:,5\n" + CLEAN, "line 3 starts the table"),
     "comments": ("# a remark, and more\n" * 80 + CLEAN, "line 81 starts the table"),
     "group names": (",Figures,\n" + CLEAN, "line 2 starts the table"),
-    "units": (HEADER + ",EUR,-\n" + BODY, "line 2 ('EUR') is a second header"),
+    "units": (HEADER + ",EUR,-\n" + BODY, 'line 2 ("EUR") is a second header'),
     "footer": (CLEAN + "Source: our tills\n", "footer or totals on line 7"),
     "totals": (CLEAN + "Total,1250.25,22\n", "footer or totals on line 7"),
     "empty row": (CLEAN.replace("3\n", "3\n,,\n\n"), "empty lines 3, 4"),
     "joined files": (CLEAN.replace("10\n", "10\n" + HEADER), "repeat on line 4"),
-    "stray word": (CLEAN.replace(",,", ",ask Jo,"), "'ask Jo' on line 4"),
+    "stray word": (CLEAN.replace(",,", ",ask Jo,"), '"ask Jo" on line 4'),
     "infinity": (CLEAN.replace(",,", ",inf,"), "infinity on line 4"),
 }
 
@@ -165,7 +165,7 @@ def test_surprises_far_below_the_first_lines(tmp_path):
     pair = paired(written(tmp_path, ("label,x\n" + "\n".join(rows)).encode("cp1252")))
     assert kinds(pair) == {"label": "category", "x": "number"}
     assert pair.columns[0].levels == ("a", "é, b")
-    assert "'oops' on line 110002" in notes(pair)
+    assert '"oops" on line 110002' in notes(pair)
 
 
 @pytest.mark.parametrize("seed", range(8))

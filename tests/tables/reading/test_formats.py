@@ -101,7 +101,7 @@ def test_json_with_nesting_and_late_changes(tmp_path):
     path = written(tmp_path, "\n".join(map(json.dumps, records)), "t.jsonl")
     pair = paired(path)
     assert kinds(pair) == {"at.x": "number", "v": "number", "late": "category"}
-    assert "'broken' on line 25000" in notes(pair)
+    assert '"broken" on line 25000' in notes(pair)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.columns.content import Content
 from ipmkit.tables.columns.paired import Mismatch
-from ipmkit.tables.reading.table import quoted
 
 FEW_LEVELS = 20
 PLURALS = {"category": "text", "number": "numbers", "date": "dates", "boolean": "booleans"}

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ipmkit.runtime.text import quoted
 from ipmkit.runtime.types import Booleans, Integers
 from ipmkit.tables.columns.dates import find_order, parse_date
 from ipmkit.tables.columns.numerals import find_mark, parse_number
 from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import ISO_DATES, missing_spellings
-from ipmkit.tables.reading.table import Opaque, Table, Text, Typed, quoted
+from ipmkit.tables.reading.table import Opaque, Table, Text, Typed
 
 PROBED_CELLS = 48
 TRUTHS = {

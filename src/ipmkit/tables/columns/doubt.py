@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.columns.content import Content, read_content
 from ipmkit.tables.columns.dates import find_order, have_short_years, in_century_of
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.spelling import WHICH_MARK, decimal_mark
-from ipmkit.tables.reading.table import Table, Text, quoted
+from ipmkit.tables.reading.table import Table, Text
 
 
 def without_doubt(

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from ipmkit.runtime.text import quoted
 from ipmkit.runtime.types import Floats
 from ipmkit.tables.columns.clash import FEW_LEVELS, PLURALS, distinct_values, find_clash, mismatch
 from ipmkit.tables.columns.content import Content
@@ -16,7 +17,7 @@ from ipmkit.tables.columns.paired import Column, Kind, Mismatch
 from ipmkit.tables.columns.precision import merge_twins
 from ipmkit.tables.columns.units import conversions
 from ipmkit.tables.reading.options import ReadOptions
-from ipmkit.tables.reading.table import Text, quoted
+from ipmkit.tables.reading.table import Text
 
 BARE_UNITS = {
     "%": {"%": 1, "fractions of 1": 0.01},

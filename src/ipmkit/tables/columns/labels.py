@@ -7,9 +7,10 @@ from itertools import chain
 
 import numpy as np
 
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.columns.content import Raw
 from ipmkit.tables.columns.paired import Column
-from ipmkit.tables.reading.table import Text, quoted
+from ipmkit.tables.reading.table import Text
 
 _WHOLE = re.compile(r"-?\d+(?=[.,]0$)")
 

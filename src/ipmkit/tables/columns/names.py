@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ipmkit.tables.reading.table import Table, listed, name_key, quoted
+from ipmkit.runtime.text import listed, quoted
+from ipmkit.tables.reading.table import Table, name_key
 
 _WORD, _HUMP = re.compile("[a-z]+"), re.compile("(?<=[a-z])(?=[A-Z])")
 
@@ -37,7 +38,8 @@ def find_column(given: object, names: Iterable[str], option: str) -> str:
     if len(alike) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(str(given), names)
-    hint = f"did you mean {listed(close)}?" if close else f"the columns are {listed(names, 12)}"
+    guesses = " or ".join(map(quoted, close))
+    hint = f"did you mean {guesses}?" if close else f"the columns are {listed(names, 12)}"
     raise ValueError(f"{option}: there is no column {quoted(str(given))}; {hint}")
 
 

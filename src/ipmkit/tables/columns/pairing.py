@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipmkit.runtime.progress import Progress
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.columns.clocks import delay_after, follows, leading_clock, strays
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.kinds import shared_kind
@@ -25,7 +26,7 @@ from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Sampling
-from ipmkit.tables.reading.table import Table, quoted
+from ipmkit.tables.reading.table import Table
 
 EVERYTHING, DETECTED = Selection(), ReadOptions()
 

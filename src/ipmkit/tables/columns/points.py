@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipmkit.measures.numbers import read_numbers, unchecked_numbers
+from ipmkit.runtime.text import listed, quoted
 from ipmkit.runtime.types import Booleans
 from ipmkit.tables.columns.content import Raw, read_content
 from ipmkit.tables.columns.kinds import shared_kind
@@ -21,7 +22,7 @@ from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.columns.sides import read_sides
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.source import mapped_numbers
-from ipmkit.tables.reading.table import Table, Typed, listed, quoted
+from ipmkit.tables.reading.table import Table, Typed
 
 COPIED_BYTES = 2**27
 """A larger .npy file stays a memory map, which is slower but may exceed the memory."""
@@ -93,7 +94,7 @@ def choose_columns(
             columns.append(column)
     if not columns:
         hint = "" if labels else "; labels suit total_variation and the divergences, without --bins"
-        raise ValueError(f"no column to measure among {listed(left_out or list(names))}{hint}")
+        raise ValueError(f"no column to measure among {listed(left_out or list(names), 8)}{hint}")
     if left_out:
         kinds = "numbers or labels" if labels else "numbers"
         notes.append(

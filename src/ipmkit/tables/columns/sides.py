@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.runtime.text import natural_key
+from ipmkit.runtime.text import listed, natural_key, quoted
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.content import TRUTHS, Raw
@@ -17,7 +17,7 @@ from ipmkit.tables.columns.selection import Selection
 from ipmkit.tables.reading.options import ReadOptions
 from ipmkit.tables.reading.request import Request, Sampling
 from ipmkit.tables.reading.source import check_source, is_small_file, read_table
-from ipmkit.tables.reading.table import Table, Text, listed, name_key, quoted
+from ipmkit.tables.reading.table import Table, Text, name_key
 
 
 def read_sides(
@@ -139,7 +139,7 @@ def _level(column: Column, value: Any) -> int:
 
 def _listing(column: Column) -> str:
     count = len(column.levels)
-    return f"{count:,} value{'s' * (count != 1)} ({listed(column.levels)})"
+    return f"{count:,} value{'s' * (count != 1)} ({listed(column.levels, 8)})"
 
 
 def _first_of_each_spelling(table: Table, by: str, rows: Integers) -> list[int]:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ipmkit.tables.reading.table import listed
+from ipmkit.runtime.text import listed
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 MARK = b"PAR1"
@@ -31,7 +31,7 @@ def parquet_files(folder: Path, name: str) -> tuple[list[Path], list[str]]:
             files.append(file)
     if not files:
         raise ValueError(f"{name} is a folder with no Parquet files in it")
-    return files, [f"left out what is not Parquet: {listed(others, 3)}"] if others else []
+    return files, [f"left out what is not Parquet: {listed(others)}"] if others else []
 
 
 def _ends(file: Path) -> tuple[bytes, bytes]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, zip_longest
 
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.reading.dialect import Row, comment_lines
-from ipmkit.tables.reading.table import quoted
 
 DEEPEST_HEADER = 30
 _FIGURE = re.compile(r"[-+−($€£]*\.?\d[-+\d.,:/' eETZ%)\xa0]*+")

@@ -6,9 +6,10 @@ import re
 import duckdb
 import numpy as np
 
+from ipmkit.runtime.text import quoted
 from ipmkit.tables.reading.database import Connection, fetch, fields, file_literal, first_line
 from ipmkit.tables.reading.decoding import Decoded
-from ipmkit.tables.reading.table import Table, column_names, quoted
+from ipmkit.tables.reading.table import Table, column_names
 
 _NOT_SPACE = re.compile(r"\S")
 

@@ -126,13 +126,3 @@ def column_names(given: Iterable[object], source: str) -> list[str]:
     if len(names) > MOST_COLUMNS:
         raise ValueError(f"{source} has {len(names):,} columns; the limit is {MOST_COLUMNS:,}")
     return list(names)
-
-
-def quoted(cell: str) -> str:
-    """A user's text, made short and printable for a message."""
-    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
-    return ", ".join(map(quoted, names[:most])) + more
