@@ -137,6 +137,13 @@ def test_a_workbook_with_a_cover_a_title_and_typed_numbers(tmp_path):
         paired(path, sheet="other")
 
 
+def test_a_sheet_s_text_may_hold_quotes_tabs_and_line_ends(tmp_path):
+    pd.DataFrame({"t": ['"a', "b\tc", "d\ne", "1.0 x"], "n": [4, 1, 9, 2]}).to_excel(
+        tmp_path / "t.xlsx", index=False
+    )
+    assert shown(paired(tmp_path / "t.xlsx"))["t"] == ['"a', "b c", "d e", "1.0 x"]
+
+
 def test_npy_is_matched_by_position_and_pickles_are_refused(tmp_path):
     np.save(tmp_path / "t.npy", np.array([[1.5, 2], [np.nan, 7]]))
     pair = paired(written(tmp_path, "a,b\n1,2\n5,3\n"), tmp_path / "t.npy")

@@ -1,6 +1,5 @@
-"""One sheet of a workbook, as CSV: titles, totals and typed-in numbers are then read one way."""
+"""One sheet of a workbook, as TSV: titles, totals and typed-in numbers are then read one way."""
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,10 +37,11 @@ def read_workbook(
         raise ValueError(f"{name} is not a workbook that can be read: {error}") from None
     mark = options.decimal or _typed_mark(rows, name)
     with (scratch / "sheet").open("w", encoding="utf-8", newline="") as text:
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([_written(cell, mark) for cell in row] for row in rows)
+        text.writelines(_line(row, mark) for row in rows)
     decoded = decode(scratch / "sheet", name, scratch / "text", "utf-8")
-    table = read_delimited(connection, decoded, name, replace(options, delimiter=",", decimal=mark))
+    table = read_delimited(
+        connection, decoded, name, replace(options, delimiter="\t", decimal=mark)
+    )
     if len(sheets) > 1:
         table = table.noting(f"read sheet {sheet.name!r} of {len(sheets)} (--sheet picks another)")
     return replace(table, unit="row")
@@ -58,9 +58,15 @@ def _typed_mark(rows: Sequence[Sequence[object]], name: str) -> str:
     return mark or "."
 
 
-def _written(cell: object, mark: str) -> object:
-    if isinstance(cell, float):
-        if cell.is_integer() and abs(cell) < 1e18:
-            return int(cell)
-        return cell if mark == "." else str(cell).replace(".", mark)
-    return " ".join(cell.splitlines()) if isinstance(cell, str) else cell
+def _line(row: Sequence[object], mark: str) -> str:
+    """An empty cell alone is written as "", which tells it from an empty line."""
+    cells = [
+        repr(cell).removesuffix(".0").replace(".", mark) if type(cell) is float else _quoted(cell)
+        for cell in row
+    ]
+    return ("\t".join(cells) or '""') + "\n"
+
+
+def _quoted(cell: object) -> str:
+    text = " ".join(str(cell).splitlines())
+    return '"' + text.replace('"', '""') + '"' if '"' in text or "\t" in text else text
