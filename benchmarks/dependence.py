@@ -38,6 +38,9 @@ def numpy_test(x, y, permutations):
 
 def numpy_cka(x, y):
     x, y = x - x.mean(0), y - y.mean(0)
+    if x.shape[1] > len(x):
+        a, b = x @ x.T, y @ y.T
+        return np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b)
     return np.linalg.norm(x.T @ y) ** 2 / np.linalg.norm(x.T @ x) / np.linalg.norm(y.T @ y)
 
 
@@ -86,7 +89,8 @@ def jobs():
         lambda: ipmkit.independence_test(x[:300], y[:300], rng=0),
         {"NumPy": lambda: numpy_test(x[:300], y[:300], 999)},
     )
-    for n, width, dtype in ((200_000, 32, "float64"), (20_000, 768, "float32")):
+    shapes = (200_000, 32, "float64"), (20_000, 768, "float32"), (500, 4_096, "float32")
+    for n, width, dtype in shapes:
         yield Job(
             f"Linear CKA, {n:,} pairs, d = {width}, {dtype}",
             lambda shape=(n, width, dtype): ipmkit.cka(*pairs(*shape), unbiased=False).value,

@@ -85,6 +85,12 @@ def plain_cka(x, y):
     return (a.T @ b).square().sum() / (a.T @ a).norm() / (b.T @ b).norm()
 
 
+def wide_cka(x, y):
+    a, b = x - x.mean(0), y - y.mean(0)
+    a, b = a @ a.T, b @ b.T
+    return (a * b).sum() / a.norm() / b.norm()
+
+
 def other_jobs():
     import ot  # the GPU table shares this file, and does without POT
 
@@ -100,6 +106,8 @@ def other_jobs():
         yield job("HSIC", lambda x, y: ipmkit.hsic(x, y, 4.0).value, peers, rows, 16, True)
     peers = {"PyTorch": plain_cka}
     yield job("CKA", lambda x, y: ipmkit.cka(x, y, unbiased=False).value, peers, 4096, 256)
+    peers = {"PyTorch": wide_cka}
+    yield job("CKA", lambda x, y: ipmkit.cka(x, y, unbiased=False).value, peers, 256, 768)
     masses = torch.full((1024,), 1 / 1024)
     peers = {"POT": lambda x, y: ot.emd2(masses, masses, torch.cdist(x, y), numItermax=10**9)}
     yield job("W1", lambda x, y: ipmkit.wasserstein(x, y).value, peers, 1024, 16)

@@ -35,6 +35,17 @@ FEW = 37, 29
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
+class AsOnAGpu(torch.overrides.TorchFunctionMode):
+    """Refuses the mixing of arrays and tensors that only the CPU forgives."""
+
+    def __torch_function__(self, function, types, args=(), options=None):
+        name, options = function.__name__, options or {}
+        assert name != "__array__" and (name != "numpy" or options.get("force"))
+        if name not in ("tensor", "new_tensor", "__getitem__"):
+            assert not any(isinstance(each, np.ndarray) for each in args), name
+        return function(*args, **options)
+
+
 def check(name, x, y, bandwidth, device, rtol=1e-5):
     ours = our_squared(name, x.to(device), y.to(device), bandwidth)
     assert all(each.device.type == device for each in ours)
@@ -211,6 +222,30 @@ def test_no_tensor_is_made_on_the_default_device(device):
         torch.set_default_device(None)
     for one, other in zip(found, expected, strict=True):
         assert_near(one, other, 0)
+
+
+def test_arrays_and_tensors_are_never_mixed(device, monkeypatch):
+    monkeypatch.setattr("ipmkit.tensors.devices.pool.runs_triton", lambda device: False)
+    monkeypatch.setattr("ipmkit.engine.discrepancy.MERGE_FROM_ROWS", 8)
+    x, y = hard_pair("duplicates", 3, (70, 70))
+
+    def figures(x, y):
+        x, y, w, b = trained(x, y, x[:, 0].exp(), x[0].exp())
+        losses = [
+            kernel_distance("sum", Discrete(x, w), y, b).squared_unbiased,
+            ipmkit.energy(x, x.flip(0) + (x > 2)).value,
+            ipmkit.hsic(x, y, b, unbiased=True).value,
+            ipmkit.cka(x, y).value,
+            ipmkit.cka(x.T.repeat(2, 1), y.T.repeat(2, 1), unbiased=False).value,
+            ipmkit.sliced_wasserstein(Discrete(x, w), y, y[-2:]).value,
+        ]
+        ipmkit.two_sample_test(x, y, rng=0)
+        return *losses, *torch.autograd.grad(sum(losses), (x, y, w, b))
+
+    with AsOnAGpu():
+        found = figures(x.to(device), y.to(device))
+    monkeypatch.undo()
+    assert_near(found, figures(x, y), 1e-4)
 
 
 def test_the_kernels_compile_for_an_h100():

@@ -109,26 +109,67 @@ def test_dependence(function, kernel, unbiased):
     assert gradcheck(loss, inputs, fast_mode=True, rtol=1e-5)
 
 
+def check_cka(x, y, kernel, unbiased, rtol, bandwidth=3.0):
+    """Against autograd through whole matrices in double precision."""
+    inputs, exact = trained(x, y), trained(x.double(), y.double())
+    ours = ipmkit.cka(*inputs, kernel, unbiased, bandwidth=bandwidth).value
+    matrices, n = [], len(x)
+    for z in exact:
+        apart = torch.cdist(z, z, compute_mode="donot_use_mm_for_euclid_dist") / bandwidth
+        kept = 1 - unbiased * torch.eye(n)
+        k = kept * (z @ z.T if kernel == "linear" else (-(apart**2) / 2).exp())
+        levels = (k.sum(0) - k.sum() / (2 * (n - unbiased))) / (n - 2 * unbiased)
+        matrices.append(kept * (k - levels - levels[:, None]))
+    a, b = matrices
+    theirs = (a * b).sum() / a.norm() / b.norm()
+    assert_near(
+        [ours, *torch.autograd.grad(ours, inputs)],
+        [theirs, *torch.autograd.grad(theirs, exact)],
+        rtol,
+    )
+
+
+@pytest.mark.parametrize("unbiased", [False, True])
 @pytest.mark.parametrize("dtype, rtol", [(torch.float32, 1e-5), (torch.float64, 1e-10)])
 @pytest.mark.parametrize(
-    "kernel, shape", [("gaussian", (600, 9)), ("linear", (600, 9)), ("linear", (9, 40))]
+    "kernel, shape, shift",
+    [
+        ("gaussian", (530, 9), 5),
+        ("linear", (300, 40), 5),
+        ("linear", (300, 40), 0.3),
+        ("linear", (40, 300), 5),
+    ],
 )
-def test_cka_over_several_tiles_or_wide_rows(kernel, shape, dtype, rtol):
-    first = rows(*shape, dtype=dtype) + 5
-    inputs = trained(first, first.sin() + rows(*shape, seed=1, dtype=dtype))
-    ours = ipmkit.cka(*inputs, kernel, unbiased=False, bandwidth=3.0).value
-    exact = trained(*(each.double() for each in inputs))
-    grams = [
-        z @ z.T if kernel == "linear" else (-(torch.cdist(z, z) ** 2) / 18).exp() for z in exact
-    ]
-    a, b = (k - k.mean(0) - k.mean(1, keepdim=True) + k.mean() for k in grams)
-    theirs = (a * b).sum() / a.norm() / b.norm()
-    assert_near(torch.autograd.grad(ours, inputs), torch.autograd.grad(theirs, exact), rtol)
+def test_cka_over_several_blocks_or_wide_rows(
+    kernel, shape, shift, dtype, rtol, unbiased, monkeypatch
+):
+    monkeypatch.setattr("ipmkit.engine.plan.BLOCK_CELLS", 1)
+    x = rows(*shape, dtype=dtype) + shift
+    check_cka(x, x.sin() + rows(*shape, seed=1, dtype=dtype), kernel, unbiased, rtol)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "linear"])
+def test_cka_near_one_keeps_its_gradient(kernel):
+    x, noise = rows(2, 300, 30, dtype=torch.float32)
+    check_cka(x, x + 1e-2 * noise, kernel, False, 1e-5, bandwidth=6.0)
+
+
+def test_cka_under_a_narrow_kernel_keeps_its_digits():
+    x, noise = rows(2, 100, 9, dtype=torch.float32)
+    check_cka(x, x + 0.3 * noise, "gaussian", True, 1e-5, bandwidth=0.5)
+    with pytest.raises(ValueError, match="bandwidth is far too small"):
+        ipmkit.cka(x, x + 0.3 * noise, "gaussian", bandwidth=0.3)
+
+
+def test_cka_of_far_clusters():
+    x = hard_pair("far clusters", 9)[0]
+    check_cka(x, x.cos(), "gaussian", False, 1e-5)
 
 
 @pytest.mark.parametrize("counts", [(70, 33), (530, 301)])
 @pytest.mark.parametrize("name", ["gaussian", "energy", "sum", "own formula"])
-def test_against_dense_autograd(name, counts):
+def test_against_dense_autograd(name, counts, monkeypatch):
+    monkeypatch.setattr("ipmkit.engine.plan.BLOCK_CELLS", 1)
     x, y = rows(counts[0], 9), rows(counts[1], 9, seed=1) + 0.2
     assert_near(our_squared(name, x, y, 2.5), dense_squared(name, x, y, 2.5), 1e-11)
 

@@ -15,7 +15,8 @@ from ipmkit.measures.sample import Sample
 from ipmkit.runtime.types import Distribution
 from ipmkit.tensors.door import loss
 
-NO_SPREAD = 1e-13
+NO_SPREAD = 1e-11
+"""A centred norm below this share of the uncentred one is mostly rounding."""
 
 
 @loss("dependence")

@@ -23,7 +23,7 @@ SMALL = 2**14
 THREADS_FROM_CELLS = 2**17
 TASK_WORK = 2**33
 ORDINARY = 1e6
-NEAR = {np.float32: 1.0, np.float64: 256.0}
+NEAR = {np.float32: 0.5, np.float64: 256.0}
 """Rows whose squared offset is within this many variances are multiplied as they lie."""
 ALL = slice(None)
 
@@ -94,9 +94,8 @@ def grams(
         if i != j or a.start <= b.start
     ]
     breadth = panels[0][0].stop + panels[1][0].stop
-    # Products that share a task find their rows in the cache, but have more parts to add up.
-    together = tall and len(blocks) == len(cells) and shapes[0][0] >= 4 * breadth
-    batches = [blocks] if together else [[each] for each in blocks]
+    # Products that share a task find their rows in the cache.
+    batches = [blocks] if tall and len(blocks) == len(cells) else [[each] for each in blocks]
     tasks, summed = [], set[tuple[int, int]]()
     for batch in batches:
         used = {(k, p.start): p for cell, *ab in batch for k, p in zip(cell, ab, strict=True)}
@@ -125,7 +124,7 @@ def grams(
         return totals
 
     matrices: dict[Cell, Floats] = {}
-    sums = [np.zeros(short) for _, short in shapes]
+    sums: list[Floats] = [np.zeros(short) for _, short in shapes]
     for (batch, used, fresh, _), totals in zip(
         tasks, run(multiply, tasks, samples, threads), strict=True
     ):

@@ -146,7 +146,7 @@ def _wide(
     n, products = len(samples[0]), np.zeros((2, 2))
     diagonals = np.empty((2, n))
     for matrix, diagonal in zip(matrices.values(), diagonals, strict=True):
-        levels = matrix.mean(axis=1)
+        levels = np.einsum("ij->i", matrix) / n
         levels -= levels.mean() / 2
         matrix -= levels[:, None]
         matrix -= levels
@@ -174,7 +174,7 @@ def _tall(
 ) -> TallMoments:
     matrices, sums = grams(sides, samples, cells, True, threads)
     n, products = len(samples[0]), np.zeros((2, 2))
-    means = [each / n for each in sums]
+    means: list[Floats] = [each / n for each in sums]
     for (i, j), gram in matrices.items():
         gram -= sums[i].astype(gram.dtype)[:, None] * means[j].astype(gram.dtype)
         products[i, j] = _inner(gram, gram)
@@ -209,6 +209,6 @@ def _keeps_digits(
         if isinstance(found, TallMoments):  # the rows that gave the anchor may be unlike the rest
             offsets = side.rows(probe_rows(points[1:], 10), ALL) - found.means[k]
             typical = np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2]
-            if np.square(found.means[k]).sum() > 8 * NEAR[np.float32] * typical:
+            if np.square(found.means[k]).sum() > 16 * NEAR[np.float32] * typical:
                 return False
     return bool(np.isfinite(found.products).all())

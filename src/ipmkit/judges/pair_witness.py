@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from ipmkit.engine.sweep import Task, sweep
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.tensors import scores_like
+from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 
 KEPT_CELLS, KEPT_ROWS = 2**15, 256
+THREADS_FROM_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +47,10 @@ class PairWitness:
         """With its own copy of the rows, or where the moments give the scores, of a few to plot."""
         most = max(KEPT_ROWS, KEPT_CELLS // (x.space.dimension + y.space.dimension))
         rows = np.arange(0, len(x), max(1, len(x) // most) if isinstance(found, TallMoments) else 1)
-        return cls(kernels, x.take(rows), y.take(rows), found, threads)
+        take = partial(Sample.take, rows=rows)
+        large = len(rows) * (x.space.dimension + y.space.dimension) >= THREADS_FROM_CELLS
+        x, y = in_order(take, (x, y), threads) if large else map(take, (x, y))
+        return cls(kernels, x, y, found, threads)
 
     def __call__(self, x_points: Any, y_points: Any) -> Any:
         (s, shape), (t, other) = self.x.space.encode(x_points), self.y.space.encode(y_points)

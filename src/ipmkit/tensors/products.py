@@ -16,7 +16,7 @@ from ipmkit.runtime.types import Floats
 SHARED_FROM_WORK = 2**18
 """Below this many multiplications no library uses threads, and NumPy's call is the cheapest."""
 
-_setting: Any = torch.backends.mkldnn.matmul
+_setting: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
 _switch, _forked = threading.Lock(), threading.Event()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forked.set)

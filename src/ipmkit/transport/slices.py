@@ -77,7 +77,7 @@ def _by_rank(x_ranks: Integers, y_ranks: Integers, masses: Floats, x: Floats, y:
 def _weighted(signed: Floats, x: Floats, y: Floats) -> Floats:
     pooled = np.concatenate((x, y), axis=1)
     if pooled.shape[1] < LONG:
-        orders = pooled.argsort()
+        orders: Integers = pooled.argsort()
     else:
         from ipmkit.transport.slice_slopes import line_orders
 

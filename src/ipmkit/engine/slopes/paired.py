@@ -98,7 +98,7 @@ class PairedSlopes:
         if self._kept:
             return {k: each[0] for k, each in pull(*self._kept).items()}
         self._moving = [0 in blends, 1 in blends]
-        forces = {k: np.zeros(self._blocks[k].points.shape) for k in blends}
+        forces: dict[int, Floats] = {k: np.zeros(self._blocks[k].points.shape) for k in blends}
         for rows, columns, found in self._each(pull):
             for k, (at_rows, at_columns) in found.items():
                 forces[k][rows] += at_rows

@@ -60,6 +60,7 @@ class SlopeTiles:
         self._metric = Distances(frame, scales, compiled_loops, smooth, single)
         self._metric.multiply = multiply or np.matmul
         self.dtype = cast = self._metric.dtype
+        self._scales: Any = self._metric.repair[0]
         self._limits = self._metric.floor, CLOSE[cast], NEGLIGIBLE[cast]
         self.heaviest = max(term.weight for term in terms)
         self.steepness = 2 * self.heaviest * scales
@@ -82,12 +83,12 @@ class SlopeTiles:
         centred = factors
         if self._metric.narrow:
             centred = np.empty(points.shape, self.dtype)
-            compiled_loops.centre_rows(points, self._centre, self._metric.repair[0], centred, norms)
+            compiled_loops.centre_rows(points, self._centre, self._scales, centred, norms)
         if self.dtype is np.float32 and not norms[norms.argmax()] < LARGEST_SINGLE_NORM:
             self.overflowed = True
         return Block(points, factors, norms, centred)
 
-    def values(self, a: Any, rows: slice, b: Any, columns: slice, moving: bool) -> Tile:
+    def values(self, a: Any, rows: slice, b: Any, columns: slice, moving: bool = True) -> Tile:
         """The slopes are only worked out if something is ``moving``."""
         shape = rows.stop - rows.start, columns.stop - columns.start
         flat = aligned(3 * shape[0] * shape[1], self.dtype).reshape(3, -1)
@@ -113,7 +114,7 @@ class SlopeTiles:
         if settle(slopes, squared, a is b and rows == columns, *norms, self._limits, *totals):
             close = list(map(np.zeros_like, centred))
             first, second = zip((a.points[rows], b.points[columns]), norms, close, strict=True)
-            take_close(slopes, squared, first, second, self._metric.repair[0], self._limits)
+            take_close(slopes, squared, first, second, self._scales, self._limits)
             totals[1][:] = 0
             settle(slopes, squared, False, *norms, self._limits, *totals)
         forces: list[Any] = [None, None]

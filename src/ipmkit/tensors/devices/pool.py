@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
@@ -24,6 +25,7 @@ RUN_COLUMNS = 4096
 CELLS_PER_BLOCK = 2**24
 
 
+@cache
 def runs_triton(device: torch.device) -> bool:
     """Whether this is an NVIDIA GPU that Triton supports, with Triton installed."""
     nvidia = device.type == "cuda" and torch.version.hip is None

@@ -74,10 +74,6 @@ class DeviceSums:
         if linear_term(kernel):
             with offloaded({}):
                 return engine.row_sums(kernel, a, b, weights, threads, frame)
-        if weights.ndim > 1:
-            b = a if b is None else b
-            parts = cuts(len(a), max(1, 2**22 // len(b)))
-            return np.concatenate([self.kernel_matrix(kernel, a[p], b) @ weights for p in parts])
         samples, masses = ([a], [weights]) if b is None else ([a, b], [np.zeros(len(a)), weights])
         pool = Pool.of(samples, masses, frame, self.device)
         return _finite(_by_rows, kernel, replace(pool, edges=pool.edges[-2:]), len(a))

@@ -23,6 +23,7 @@ from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_source
 from ipmkit.tensors.rules.call import Call, Side
 from ipmkit.tensors.rules.fields import is_one_pass
 
+LINEAR = TallMoments, WideMoments
 ONE_TILE_ROWS = 512
 ALIGNED = 0.95
 """Above this, the two shares of CKA's blend cancel."""
@@ -74,33 +75,33 @@ class _Tape:
         return found
 
     def gradients(self, result: Any, factor: float) -> Gradients:
-        moments, cka = result.witness.moments, result.name == "cka"
+        moments, cka, kernels = result.witness.moments, result.name == "cka", result.kernels
+        x, y = (side.rows for side in self.sides)
+        on_cpu = self.paired or isinstance(moments, LINEAR)
+        if cka and result.value > ALIGNED and on_cpu and x.dtype == y.dtype == np.float32:
+            x, y = x.astype(float), y.astype(float)
+            moments = self.moments(kernels, x, y, True, result.unbiased, self.threads)
         blends = {k: moments.blend(k, result.unbiased, cka, 2 * factor) for k in self.wanted}
-        for index, parts in self._forces(result, blends, cka and result.value > ALIGNED).items():
-            side, terms = self.sides[index], result.kernels[index].terms
+        for index, parts in self._forces(kernels, [x, y], moments, blends).items():
+            side, terms = self.sides[index], kernels[index].terms
             sources = self.sources[index] or [None] * len(terms)
             for source, term, force in zip(sources, terms, parts, strict=False):
                 yield side.points, force
                 if source is not None:
                     yield source, bandwidth_gradient(term, [side.rows], [force])
 
-    def _forces(self, result: Any, blends: dict[int, Blend], aligned: bool) -> dict[int, list[Any]]:
+    def _forces(
+        self,
+        kernels: tuple[Kernel, Kernel],
+        rows: list[Floats],
+        moments: Moments,
+        blends: dict[int, Blend],
+    ) -> dict[int, list[Any]]:
         """For each side, those of each term, or of all terms at once where they are alike."""
-        rows, kernels, moments = (
-            [side.rows for side in self.sides],
-            result.kernels,
-            result.witness.moments,
-        )
-        if isinstance(moments, TallMoments | WideMoments):
-            if aligned and moments.sides[0].dtype is np.float32:
-                rows = [each.astype(float) for each in rows]
-                moments = dependence.moments(kernels, *rows, True, result.unbiased, self.threads)
+        if isinstance(moments, LINEAR):
             return {k: [moments.forces(rows, k, each, self.threads)] for k, each in blends.items()}
-        if (paired := self.paired) is None:
-            with in_full_precision(self.call.device):
-                return PairedGeometry(kernels, rows, self.call.device).forces(blends)
-        with products_for(rows, ONE_TILE_ROWS) as multiply:
-            if aligned and paired.single:
-                terms = [each.terms for each in kernels]
-                paired = PairedSlopes(terms, rows, False, multiply, self.threads)
-            return {k: [each] for k, each in paired.forces(blends).items()}
+        if self.paired:
+            with products_for(rows, ONE_TILE_ROWS):
+                return {k: [each] for k, each in self.paired.forces(blends).items()}
+        with in_full_precision(self.call.device):
+            return PairedGeometry(kernels, rows, self.call.device).forces(blends)
