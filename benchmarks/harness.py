@@ -1,5 +1,6 @@
 """Time one job beside its peers, and measure memory in a fresh process."""
 
+import gc
 import math
 import subprocess
 import sys
@@ -39,10 +40,14 @@ class Figure:
 def best_time(call, seconds=REPEAT_SECONDS):
     """The shortest of repeated calls, and the call's result. A slow call runs once."""
     times = []
-    while not times or (sum(times) < seconds and len(times) < 200):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
+    gc.disable()  # as timeit does: a full collection would land on whoever happened to run
+    try:
+        while not times or (sum(times) < seconds and len(times) < 200):
+            start = time.perf_counter()
+            result = call()
+            times.append(time.perf_counter() - start)
+    finally:
+        gc.enable()
     return min(times), result
 
 
