@@ -108,7 +108,7 @@ class Tiles:
 def aligned(size: int, dtype: Any) -> Floats:
     """An empty array on a cache line's boundary, where vector loads are twice as quick."""
     room = np.empty(size + 16, dtype)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // room.itemsize
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // room.itemsize
     return room[skip : skip + size]
 
 
