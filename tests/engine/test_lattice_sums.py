@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -39,3 +41,30 @@ def test_wide_poisson_laws_are_near_their_normal_limits():
     ours = ipmkit.mmd(stats.poisson(1e6), stats.poisson(1.001e6), bandwidth=1e3)
     limit = ipmkit.mmd(stats.norm(1e6, 1e3), stats.norm(1.001e6, 1.001e6**0.5), bandwidth=1e3)
     assert ours.value == pytest.approx(limit.value, rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_a_memory_map_of_whole_numbers_gives_what_its_array_does(tmp_path, shape):
+    np.save(tmp_path / "x.npy", X.reshape(shape))
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    expected = squared_mmd("gaussian", X, Y, 50.0)
+    assert ipmkit.mmd(mapped, Y, bandwidth=50).squared == pytest.approx(expected, rel=1e-11)
+
+
+def test_a_sweep_takes_no_more_memory_than_one_bandwidth():
+    x, y = np.random.default_rng(2).integers(20_000, size=(2, 2000))
+    peaks = []
+    for count in 1, 1, 40:
+        tracemalloc.start()
+        ipmkit.mmd_sweep(x, y, np.geomspace(1e3, 1e4, count))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_blocks_of_a_float32_job_all_take_one_route():
+    dask_array = pytest.importorskip("dask.array")
+    x, y = np.random.default_rng(3).integers(50_000, size=(2, 10_000))
+    blocks = (dask_array.from_array(each.astype(np.float32)) for each in (x, y))
+    expected = ipmkit.mmd(x, y, bandwidth=19_354.8).squared
+    assert ipmkit.mmd(*blocks, bandwidth=19_354.8).squared == pytest.approx(expected, rel=2e-5)

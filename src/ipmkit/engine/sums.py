@@ -36,7 +36,9 @@ def pair_sums(
         return linear_pair_sums(linear, samples, weights)
     if sum(map(len, samples)) <= ONE_TILE_ROWS:
         return require_finite(_one_tile_sums(kernels, samples, weights, frame))
-    if (by_lag := lattice_pair_sums(kernels, samples, weights)) is not None:
+    # The parts of a float32 job must all round the bandwidth alike, or their difference shows it.
+    rough_part = frame is not None and frame.single and frame.pairs > 0
+    if not rough_part and (by_lag := lattice_pair_sums(kernels, samples, weights)) is not None:
         return by_lag
     # In this order each region shares a prepared sample with the one before it.
     cells = [(i, j) for i in range(len(samples)) for j in range(i, len(samples))]
