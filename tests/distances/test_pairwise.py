@@ -8,11 +8,13 @@ from scipy.spatial.distance import pdist
 
 import ipmkit
 from ipmkit import pairwise
+from ipmkit.distances import all_pairs
 from ipmkit.distances import pairwise as pairwise_module
 
 RNG = np.random.default_rng(0)
 CLOUDS = [RNG.normal(k, 1 + k, (12 + k, 2)) for k in range(4)]
 LINES = [CLOUDS[0][:, 0], CLOUDS[0][:, 1], ipmkit.Discrete(CLOUDS[1][:, 0], RNG.random(13))]
+TIGHT = [*RNG.normal(size=(4, 30, 9)), *RNG.normal(1, 1e-7, (2, 30, 9))]
 LABELS = [list("aabc"), list("abbbc"), list("abcc")]
 
 
@@ -39,6 +41,9 @@ def one_by_one(distance, samples, **options):
         ("energy", LINES, {}),
         ("mmd", [*CLOUDS, CLOUDS[0] + 1e-6, CLOUDS[1][::-1]], {"bandwidth": 2}),
         ("energy", [*CLOUDS, CLOUDS[0] + 1e9, CLOUDS[1] + 1e9], {}),
+        ("mmd", TIGHT, {"bandwidth": 3}),
+        ("mmd", TIGHT, {"kernel": "linear"}),
+        ("mmd", TIGHT, {"kernel": "polynomial"}),
     ],
 )
 def test_holds_the_distance_of_each_pair(name, samples, options):
@@ -119,3 +124,17 @@ def test_none_or_one_sample():
 def test_bad_input_is_named(distance, samples, message):
     with pytest.raises((ValueError, TypeError), match=message):
         pairwise(distance, samples)
+
+
+def test_sorted_samples_may_be_compared_in_bands(monkeypatch):
+    monkeypatch.setattr(all_pairs, "TERMS_PER_TASK", 200)
+    samples = np.random.default_rng(1).normal(size=(11, 5))
+    expected = one_by_one(stats.wasserstein_distance, samples)
+    np.testing.assert_allclose(pairwise("wasserstein", samples, threads=2), expected, rtol=1e-12)
+
+
+def test_samples_that_share_few_labels_get_no_table_of_all_labels(monkeypatch):
+    monkeypatch.delattr(all_pairs, "on_cells")
+    samples = [np.arange(k * 900, k * 900 + 1000) for k in range(24)]
+    expected = 1 - np.eye(24) - 0.1 * (np.eye(24, k=1) + np.eye(24, k=-1))
+    np.testing.assert_allclose(pairwise("total_variation", samples), expected, rtol=1e-12)

@@ -9,13 +9,14 @@ import numpy as np
 from ipmkit.measures.counting.cells import Tally
 from ipmkit.measures.counting.divergence_terms import CELLS_IN_CACHE, RULES
 from ipmkit.measures.sample import Sample
-from ipmkit.runtime.cuts import cuts_by_cells
+from ipmkit.runtime.cuts import cuts, cuts_by_cells
 from ipmkit.runtime.threads import in_order
 from ipmkit.runtime.types import Floats
 from ipmkit.transport.line.cdf import BLOCK, Cdf
 from ipmkit.transport.line.sample import SampleGap
 
 FEW_SAMPLES = 8
+TERMS_PER_TASK = 2**25
 ON_THE_LINE: dict[str | None, Callable[[SampleGap], float]] = {
     "wasserstein": SampleGap.total_area,
     "kolmogorov": lambda gap: abs(gap.peak()[1]),
@@ -47,10 +48,8 @@ def on_the_line(name: str | None, samples: Sequence[Sample], threads: int) -> Fl
     cdfs = list(in_order(lambda side: Cdf.of(*side), sides, threads if rows > BLOCK else 1))
     plain = all(each.weights is None and len(each) == len(samples[0]) for each in samples)
     if name == "wasserstein" and plain and len(samples) > FEW_SAMPLES:
-        from scipy.spatial.distance import pdist, squareform
-
         # Equal sizes pair their rows in order, so W1 is the mean distance between those.
-        sums: Floats = squareform(pdist([each.points for each in cdfs], "cityblock"))
+        sums = _manhattan(np.array([each.points for each in cdfs]), threads)
         if sums.max() < math.inf:
             return sums / len(samples[0])
     pairs = list(combinations(cdfs, 2))
@@ -59,3 +58,21 @@ def on_the_line(name: str | None, samples: Sequence[Sample], threads: int) -> Fl
     matrix = np.zeros((len(samples), len(samples)))
     matrix[np.triu_indices(len(samples), 1)] = list(values)
     return matrix + matrix.T
+
+
+def _manhattan(rows: Floats, threads: int) -> Floats:
+    """Between every two rows, a band at a time, since SciPy's loops do not hear Ctrl-C."""
+    from scipy.spatial.distance import cdist, pdist, squareform
+
+    sums = np.empty((len(rows), len(rows)))
+
+    def fill(band: slice) -> None:
+        rest = slice(band.stop, None)
+        sums[band, band] = squareform(pdist(rows[band], "cityblock"))
+        sums[band, rest] = cdist(rows[band], rows[rest], "cityblock")
+        sums[rest, band] = sums[band, rest].T
+
+    bands = cuts(len(rows), max(1, TERMS_PER_TASK // rows.size))
+    for _ in in_order(fill, bands, threads, label="Comparing"):
+        pass
+    return sums

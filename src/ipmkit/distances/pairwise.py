@@ -24,7 +24,9 @@ from ipmkit.runtime.types import Distribution, Floats
 SYMMETRIC = {*DISTANCES, "jensen_shannon", "hellinger"}
 ON_NUMBERS = {*DISTANCES} - {"total_variation"}
 MOST_MASSES = 2**24
-"""Samples times cells. Beyond it most are empty, so each pair keeps to its own."""
+"""Samples times cells, in a table of all their masses."""
+CALL_COST, MATCH_COST = 4096, 16
+"""In cells of that table: what a call for one pair costs, and more for each label of a side."""
 
 
 def pairwise(
@@ -118,7 +120,8 @@ def _share_choices(
     if name == "mmd":
         from ipmkit.distances.bandwidth import pop_kernel
 
-        options["kernel"] = pop_kernel(options, measures, threads)
+        # An anchor amid all the samples would cost two close ones their digits.
+        options["kernel"] = pop_kernel(options, measures, threads).unanchored()
     if name == "sliced_wasserstein":
         from ipmkit.distances.sliced import DIRECTIONS, unit_directions
 
@@ -135,10 +138,10 @@ def _fill_from_samples(
     if name in all_pairs.ON_THE_LINE and not options and samples[0].space.dimension == 1:
         matrix[:] = all_pairs.on_the_line(name, samples, threads)
     elif name == "mmd" or (name == "energy" and not options):
-        from ipmkit.distances.bandwidth import energy_kernel
+        from ipmkit.distances.bandwidth import energy_kernel, pop_kernel
         from ipmkit.engine.discrepancy import Cloud, squared_matrix
 
-        kernel = options["kernel"] if options else energy_kernel(samples)
+        kernel = pop_kernel(dict(options), samples) if options else energy_kernel(samples)
         clouds = [Cloud(each.points, each.masses) for each in samples]
         matrix[:] = np.sqrt(squared_matrix(kernel, clouds, threads))
 
@@ -162,7 +165,9 @@ def _share_cells(
         return inputs
     cells, tallies = tallied(read_labels(*inputs, names=labels), bins, threads)
     options["bins"] = None
-    if name and len(options) == 1 and len(inputs) * len(cells) <= MOST_MASSES:
+    own_cells = sum(len(each.amounts) for each in tallies) / len(tallies)
+    most_cells = min(MOST_MASSES / len(inputs), CALL_COST + MATCH_COST * own_cells)
+    if name and len(options) == 1 and len(cells) <= most_cells:
         matrix[:] = all_pairs.on_cells(name, tallies, len(cells), threads)
         return inputs
     return [Discrete(*tally) for tally in tallies]

@@ -65,6 +65,8 @@ def squared_matrix(kernel: Kernel, clouds: Sequence[Cloud], threads: int | None)
     within = means.diagonal()
     squared = (within[:, None] - means) + (within - means)
     size = np.maximum(np.abs(means), np.maximum.outer(np.abs(within), np.abs(within)))
+    # The shared frame rounds beside ordinary distances, even within two tight clouds.
+    size = size.clip(min=np.median(np.abs(means)))
     return np.where((squared > CANCELLED * size) | np.eye(len(means), dtype=bool), squared, np.nan)
 
 

@@ -93,6 +93,12 @@ class Kernel:
         """What the radial terms are worth at distance zero."""
         return sum(t.weight * t.formula.at_zero for t in self.terms if isinstance(t, Radial))
 
+    def unanchored(self) -> "Kernel":
+        """The same kernel, free to take a new anchor amid other data."""
+        return Kernel.of_terms(
+            *(t if isinstance(t, Radial) else replace(t, anchor=None) for t in self.terms)
+        )
+
     def base(self, points: Floats) -> Floats:
         """What the engine leaves out: k(x, y) is its tile plus base(x) plus base(y)."""
         return sum((term.base(points) for term in self.terms[1:]), self.terms[0].base(points))
