@@ -234,3 +234,8 @@ def test_long_samples_fall_in_the_bins_of_a_histogram(dtype):
     edges = [0, 0.1, 0.3, 0.7, 1]
     p, q = (np.histogram(each.astype(float), edges)[0] / len(each) for each in (x, y))
     assert total_variation(x, y, edges).value == pytest.approx(abs(p - q).sum() / 2)
+
+
+def test_many_weights_on_one_label_do_not_drift():
+    repeated = Discrete(np.arange(100_000) % 2, np.ones(100_000))
+    assert total_variation(repeated, [0, 1]).value == 0

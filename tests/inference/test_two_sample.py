@@ -195,3 +195,9 @@ def test_a_new_distance_is_tested_by_its_own_values(monkeypatch):
     monkeypatch.setitem(registry.EVERY, "mean_gap", "kolmogorov")
     monkeypatch.setattr("ipmkit.distances.kolmogorov.mean_gap", mean_gap, raising=False)
     assert ipmkit.two_sample_test([-3, 3], [0, 1, 2], "mean_gap").statistic == 1
+
+
+def test_the_energy_test_is_the_same_near_the_largest_floats():
+    x, y = np.random.default_rng(0).normal(size=(2, 100, 2))
+    plain, huge = (two_sample_test(x * unit, y * unit, "energy", 99, 0) for unit in (1, 2.0**1008))
+    np.testing.assert_allclose(huge.null_distribution, plain.null_distribution * 2.0**504)

@@ -40,3 +40,9 @@ def test_a_users_formula_keeps_its_digits_near_zero(name):
 def test_any_other_formula_is_subtracted_as_it_is(function):
     squared = np.array([0, 1e-5, 1e-4])
     np.testing.assert_allclose(users_formula(function).drop(np, squared), -squared, rtol=1e-10)
+
+
+def test_a_formula_may_change_sign_inside_a_power():
+    squared = np.array([0, 1e-5, 1e-4])
+    formula = users_formula(lambda xp, s: -((s - 1e-6) ** 2) - 2e-6 * s)
+    np.testing.assert_allclose(formula.drop(np, squared), -(squared**2), rtol=1e-10)

@@ -1,6 +1,7 @@
 """A user's formula less its value at zero, worked out without subtracting the two."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,10 @@ def less_at_zero(
     function: Callable[..., Array], at_zero: float, xp: Namespace, squared: Array
 ) -> Array:
     if xp is np and np.max(squared, initial=0) < NEAR:
-        try:
-            return function(np, _Change(0.0, squared)).step
-        except (TypeError, AttributeError):
-            pass  # it uses more than arithmetic, powers, exponentials and logarithms
+        # It may use more than `STEPS` has, or pass through a zero or an infinity on its way.
+        with suppress(TypeError, AttributeError, ValueError), np.errstate(all="ignore"):
+            if np.isfinite(steps := function(np, _Change(0.0, squared)).step).all():
+                return steps
     return function(xp, squared) - at_zero
 
 

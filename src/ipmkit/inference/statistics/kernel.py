@@ -82,16 +82,17 @@ def _by_units(
     bands, upper = cuts(len(sums), BAND_UNITS), 2 * sums  # each pair of bands is read once
     for band in bands:
         upper[band, band] = sums[band, band]
-
-    sizes, rows = swaps.sizes.astype(float), len(swaps.unit)
+    # In ticks of a power of two, weights are as exact as whole numbers but cannot overflow a sum.
+    tick = 2.0 ** -len(swaps.unit).bit_length()
+    sizes, rows = swaps.sizes * tick, len(swaps.unit) * tick
 
     def mean_gaps(on_x: Booleans) -> tuple[Floats, Floats]:
-        """Whole weights that turn unit sums into x's mean minus y's, and their denominators."""
+        """Weights that turn unit sums into x's mean minus y's, and their denominators."""
         weights = on_x.astype(float)
         n_x = sizes @ weights
         weights *= rows
         weights -= n_x
-        return weights, n_x * (rows - n_x)
+        return weights, n_x * (rows - n_x) / tick
 
     def squares(on_x: Booleans) -> Floats:
         weights, whole = mean_gaps(on_x)

@@ -110,8 +110,10 @@ class Tally(NamedTuple):
 
     def masses(self, cells: int) -> Floats:
         codes, amounts = self
-        totals: Any = amounts if codes is None else np.bincount(codes, amounts, cells)
-        shares: Floats = totals if amounts.dtype.kind == "f" else totals / amounts.sum()
+        if codes is None and amounts.dtype.kind == "f":
+            return np.asarray(amounts, float)
+        totals = amounts if codes is None else np.bincount(codes, amounts, cells)
+        shares: Floats = totals / totals.sum()  # many weights in one cell drift as they are added
         return shares
 
 
