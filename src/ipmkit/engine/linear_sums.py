@@ -34,7 +34,7 @@ def linear_row_sums(term: Polynomial, a: Floats, b: Floats, weights: Floats) -> 
 
 
 def _along(term: Polynomial, moment: Floats, points: Floats) -> Floats:
-    sums = np.zeros((len(points), *moment.shape[1:]))
+    sums = np.empty(len(points))
     with single_threaded_blas():
         for part in cuts_by_cells(points.shape, BLOCK_CELLS // 16):
             sums[part] = (points[part] - term.anchor) @ moment

@@ -94,6 +94,7 @@ class Products:
         # The term's `lean`, from rows that are already centred. A unit pivot cannot overflow.
         reach = np.abs(self._term.pivot).max() or 1.0
         along = centred @ (self._term.pivot / reach).astype(dtype)
+        # No product is repaired, so the centred rows stand in for the points, in one layout.
         return Rows(centred, centred, along.astype(float) * self._scales[0] * reach)
 
     def fill(self, a: Rows, rows: slice, b: Rows, columns: slice, out: Floats) -> None:

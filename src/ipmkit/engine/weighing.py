@@ -16,15 +16,15 @@ from ipmkit.runtime.types import Floats
 Weigh = Callable[[Task, Floats, Floats], tuple[Floats, Floats]]
 """From a strip and the masses of its region's two sides, a row of each sum for each kernel."""
 
+EVERY_TILE_BY_COLUMN = np.array([0, 0, 0, 0, 1])
+"""Sets the last of `Strip.bounds`, which tells the compiled loop to sum by column too."""
+
 
 def weigher(tiles: Tiles, by_column: bool = False) -> Weigh:
     """Sums by column are of the mirrored tiles, or with ``by_column`` of all."""
     metric, *others = tiles.metrics
-    if tiles.loops is plain_loops or others:
-        return partial(_tile_by_tile, len(tiles.kernels), by_column)
-    terms = [term for kernel in tiles.kernels for term in kernel.terms]
-    radial = [term for term in terms if isinstance(term, Radial)]
-    if not all(_runs_with(radial[0], term) for term in radial):
+    radial = [t for kernel in tiles.kernels for t in kernel.terms if isinstance(t, Radial)]
+    if tiles.loops is plain_loops or others or not all(_runs_with(radial[0], t) for t in radial):
         return partial(_tile_by_tile, len(tiles.kernels), by_column)
     return _Fused(tiles, metric, radial, by_column)
 
@@ -48,10 +48,8 @@ def _tile_by_tile(
 
 
 def _zeros(count: int, task: Task) -> tuple[Floats, Floats]:
-    rows, columns = task.rows, task.columns
-    return np.zeros((count, rows.stop - rows.start)), np.zeros(
-        (count, columns.stop - columns.start)
-    )
+    down, across = (np.zeros((count, run.stop - run.start)) for run in (task.rows, task.columns))
+    return down, across
 
 
 class _Fused:
@@ -85,7 +83,7 @@ class _Fused:
         if a.factors.dtype != b.factors.dtype:  # one block was too far out for single precision
             a, b = (each._replace(factors=each.factors.astype(float)) for each in (a, b))
         by_column = self._by_column or (task.triangle and not strip.triangle)
-        bounds = strip.bounds | (0, 0, 0, 0, 1) if by_column else strip.bounds
+        bounds = strip.bounds | EVERY_TILE_BY_COLUMN if by_column else strip.bounds
         shape = strip.rows.stop - strip.rows.start, strip.columns[0].stop - strip.columns[0].start
         room = self._tiles.scratch(a.factors.dtype.char, shape, a.factors.dtype)
         filled = strip.triangle and strip.rows == strip.columns[0] and not strip.fine

@@ -66,13 +66,12 @@ def signed_gaps(
     """The same for several named judges, with the input checked once."""
     for name, judge in judges.items():
         require_callable(judge, name)
+    workers = thread_count(threads)
     if holds_labels(p, "p") or holds_labels(q, "q"):
         under_p, under_q = (partial(_mean_on_labels, side) for side in read_labels(p, q))
     else:
         sides = zip(as_measures(p, q, copy=False), (p, q), strict=True)
-        under_p, under_q = (
-            partial(_mean_on_numbers, *side, threads=thread_count(threads)) for side in sides
-        )
+        under_p, under_q = (partial(_mean_on_numbers, *side, threads=workers) for side in sides)
     return [under_p(judge, name) - under_q(judge, name) for name, judge in judges.items()]
 
 
@@ -89,7 +88,7 @@ def _mean_on_labels(labels: Labels, judge: AnyJudge, name: str) -> float:
 
 
 def _mean_on_numbers(
-    measure: Measure, given: Distribution, judge: AnyJudge, name: str, threads: int = 1
+    measure: Measure, given: Distribution, judge: AnyJudge, name: str, threads: int
 ) -> float:
     if isinstance(measure, Law):
         from ipmkit.laws.expectation import expectation

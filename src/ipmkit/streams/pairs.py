@@ -58,7 +58,7 @@ def row_sums(
         return linear_row_sums(linear, a, a if b is None else b, weights)
     grid = Grid.of(Side(a), Side(a if b is None else b, weights), len(kernel.terms))
     function = partial(_row_sums, kernel, shared_frame(frame, [(a, b)]))
-    totals = np.zeros((len(a), *weights.shape[1:]))
+    totals = np.zeros(len(a))
     for _, rows, total in summed([(grid, function)], threads, by_block=True):
         totals[rows] += total
     return require_finite(totals)

@@ -37,11 +37,12 @@ def _fill(
         if width == 1:  # on its own, this loop takes vector instructions
             for i, word in enumerate(batch.ravel()):
                 states[i] = _mixed(_mixed(0, np.int64(word)), 0)
-        for i in range(len(batch) if width > 1 else 0):
-            state = 0
-            for j in range(width):
-                state = _mixed(state, np.int64(batch[i, j]))
-            states[i] = _mixed(state, 0)
+        else:
+            for i in range(len(batch)):
+                state = 0
+                for j in range(width):
+                    state = _mixed(state, np.int64(batch[i, j]))
+                states[i] = _mixed(state, 0)
         # Reading ahead into ``seen``, with no branches, lets a whole batch's cache misses overlap.
         for i in range(len(batch) if found > FEW_GROUPS else 0):
             seen[i] = groups[np.uint64(max(slots[np.uint64(states[i]) >> shift] - 1, 0)), HASH]
