@@ -71,7 +71,7 @@ class _Fused:
         single = metric.dtype is np.float32 and keeps_digits(drop, radial[0].parameters)
         cast = self._dtype = np.float32 if single else np.float64
         self._loop = strip_loop(drop, single, metric.narrow)
-        stretches = np.array([tiles.routes[term][1] for term in radial], cast)
+        stretches: Floats = np.array([tiles.routes[term][1] for term in radial], cast)
         self._settings = metric.repair, stretches, tuple(map(cast, radial[0].parameters))
         self._shares = np.zeros((len(tiles.kernels), len(radial)))
         owners = (index for index, kernel in enumerate(tiles.kernels) for _ in kernel.terms)
