@@ -87,6 +87,14 @@ def test_a_float32_witness_earns_the_value_when_only_one_side_is_large():
     assert gap == pytest.approx(result.value, rel=1e-6)
 
 
+def test_the_witness_of_nearly_equal_float32_samples_keeps_its_digits():
+    x, step = np.random.default_rng(7).normal(size=(2, 500, 8)).astype("f4")
+    y = x + np.float32(1e-4) * step
+    single, double = (ipmkit.mmd(x.astype(each), y.astype(each), bandwidth=3) for each in "fd")
+    expected = double.witness(step)
+    np.testing.assert_allclose(single.witness(step), expected, atol=1e-6 * abs(expected).max())
+
+
 @pytest.mark.parametrize("rows", [2, 30, 600])
 def test_squared_distances_keep_their_digits(rows, monkeypatch):
     monkeypatch.setattr(plan, "BLOCK_CELLS", 300 * 12 if rows == 600 else 2**23)

@@ -165,7 +165,15 @@ def kernel_distances(
             measures,
             each.squared,
             each.means,
-            partial(KernelWitness, kernel, each.surplus, math.sqrt(each.squared), p.space, threads),
+            partial(
+                KernelWitness,
+                kernel,
+                each.surplus,
+                math.sqrt(each.squared),
+                p.space,
+                threads,
+                each.cancelled,
+            ),
         )
         for kernel, each in zip(kernels, found, strict=True)
     ]

@@ -32,6 +32,8 @@ class Discrepancy:
     """The engine's mean of the kernel within p, within q, and between them."""
     surplus: tuple[Cloud, Cloud]
     """Points whose kernel means differ as those of p and q do."""
+    cancelled: bool = False
+    """Whether they differ too little for single precision."""
 
 
 def discrepancies(
@@ -42,7 +44,7 @@ def discrepancies(
     frame = Frame.around(p.points, q.points)
     results = _summed(kernels, clouds, frame, threads)
     # Far below what sampling alone gives, the samples share rows or float32 noise shows.
-    least = max(CANCELLED, frame.single * 0.01 * (1 / len(p.points) + 1 / len(q.points)))
+    least = 0.01 * (1 / len(p.points) + 1 / len(q.points)) if frame.single else CANCELLED
     doubtful = [i for i, each in enumerate(results) if each.squared < least * _size(each.means)]
     if not doubtful:
         return results
@@ -53,7 +55,7 @@ def discrepancies(
         [kernels[i] for i in doubtful], surplus or clouds, replace(frame, single=False), threads
     )
     for index, better in zip(doubtful, again, strict=True):
-        results[index] = replace(better, means=results[index].means)
+        results[index] = replace(better, means=results[index].means, cancelled=True)
     return results
 
 

@@ -1,6 +1,6 @@
 """The best judge in a kernel's unit ball."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,11 +25,14 @@ class KernelWitness(Judge):
     norm: float
     space: Space
     threads: int | None = None
+    cancelled: bool = False
+    """Whether the two means differ too little for single precision."""
 
     def score(self, points: Floats) -> Floats:
         if self.norm == 0:
             return np.zeros(len(points))
         frame = Frame.shared_by(points, *(cloud.points for cloud in self.clouds))
+        frame = replace(frame, single=False) if self.cancelled else frame
         more, less = (
             row_sums(self.kernel, points, _unless_same(rows, points), masses, self.threads, frame)
             for rows, masses in self.clouds
