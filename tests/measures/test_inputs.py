@@ -114,3 +114,23 @@ def test_different_columns_are_listed():
 def test_bad_weights_name_the_cause(weights, words):
     with pytest.raises(ValueError, match=words):
         Discrete([0, 1], weights)
+
+
+@pytest.mark.parametrize("shape", [(10**11,), (10**9, 100)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(ipmkit.mmd, ipmkit.cka, ipmkit.total_variation, ipmkit.compare),
+        lambda x, y: ipmkit.mmd(x, y, batched=True),
+        lambda x, _: Discrete(weights=x),
+    ],
+)
+def test_a_view_too_large_for_memory_is_refused(call, shape):
+    view = np.broadcast_to(1.0, shape)
+    with pytest.raises(ValueError, match="repeats its numbers"):
+        call(view, view)
+
+
+def test_a_large_array_that_holds_its_numbers_is_not_refused(monkeypatch):
+    monkeypatch.setattr("ipmkit.measures.tensors.MOST_REPEATED_CELLS", 1)
+    assert ipmkit.mmd(X[::-2], np.asfortranarray(Y)).value > 0

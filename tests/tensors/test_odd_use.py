@@ -38,6 +38,7 @@ def odd_tensors():
         (torch.masked.masked_tensor(X, X > 0), "dense"),
         (torch.quantize_per_tensor(X, 0.1, 0, torch.qint8), "dense"),
         (X.to("meta"), "meta"),
+        *((each[0].expand(10**11, 3), "repeats its numbers") for each in (X, X.half())),
     ]
 
 
@@ -116,6 +117,11 @@ def test_an_inference_tensor_may_change_before_backward(loss):
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_compare_takes_rows_that_need_a_gradient():
+    listed = ipmkit.compare(list(*trained(X)), list(Y))
+    assert listed.to_dict() == ipmkit.compare(X.numpy(), Y.numpy()).to_dict()
+
+
 def test_other_kinds_of_derivative_are_refused():
     def loss(x):
         return ipmkit.mmd(x, Y).value

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from ipmkit.measures.tensors import is_dense, on_host
+from ipmkit.measures.tensors import is_dense, on_host, refuse_vast_view
 
 
 class DeviceRows(NDArrayOperatorsMixin):
@@ -28,6 +28,7 @@ class DeviceRows(NDArrayOperatorsMixin):
         """Wrap a tensor of finite rows. The rest is left for the usual checks to read or refuse."""
         if not (is_dense(data) and data.ndim == 2 and data.numel() and data.is_floating_point()):
             return data
+        refuse_vast_view(data, "the input")
         tensor = data.detach()
         ends = on_host(tensor.aminmax())
         return cls(tensor, *ends.tolist()) if np.isfinite(ends).all() else data

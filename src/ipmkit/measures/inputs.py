@@ -12,7 +12,7 @@ from ipmkit.measures.law import Law, as_law, is_law
 from ipmkit.measures.numbers import Numbers, read_numbers
 from ipmkit.measures.sample import Sample
 from ipmkit.measures.space import Space, shared_origin
-from ipmkit.measures.tensors import is_tensor, on_host
+from ipmkit.measures.tensors import is_tensor, on_host, refuse_vast_view
 from ipmkit.runtime.types import Distribution, Floats
 
 Measure: TypeAlias = Sample | Law
@@ -75,6 +75,7 @@ def _plain_samples(
     for points, name in zip(map(points_of, inputs), names, strict=False):
         held = is_tensor(points) and points.is_cpu and points.itemsize >= 4
         rows = on_host(points, name) if held else points
+        refuse_vast_view(rows, name)
         if type(rows) is not np.ndarray:
             return []
         rows = rows[:, None] if rows.ndim == 1 else rows

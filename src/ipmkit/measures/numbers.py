@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ipmkit.measures.device_rows import DeviceRows
 from ipmkit.measures.faults import find_faults, refuse_faults
 from ipmkit.measures.lazy import refuse_lazy
-from ipmkit.measures.tensors import is_tensor, on_host
+from ipmkit.measures.tensors import is_tensor, on_host, refuse_vast_view
 from ipmkit.runtime.types import Floats, Integers
 
 LARGEST_EXACT_INTEGER = 2**53
@@ -104,6 +104,7 @@ def numeric_array(data: Any, name: str) -> NDArray[Any]:
         )
     if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    refuse_vast_view(data, name)
     try:
         values = data if isinstance(data, np.memmap) else np.asarray(on_host(data, name))
         if values.dtype == object:
@@ -150,6 +151,7 @@ def _read_frame(data: Any, name: str) -> Numbers:
     frame = eager_frame(data, name)
     if {str(each).lower() for each in set(getattr(data, "dtypes", ()))} in FLOAT_FRAMES:
         values = np.asarray(data)  # taking thousands of columns one by one is slow
+        refuse_vast_view(values, name)
         if values.dtype.kind == "f":
             return Numbers(name, values, tuple(frame.columns))
     columns = {

@@ -9,6 +9,8 @@ import numpy as np
 
 from ipmkit.measures.lazy import refuse_lazy
 
+MOST_REPEATED_CELLS = 2**31
+
 
 def is_tensor(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
@@ -18,6 +20,23 @@ def is_dense(data: Any) -> bool:
     """Whether it is a tensor that holds all its numbers, in the ordinary layout."""
     plain = is_tensor(data) and not (data.is_meta or data.is_nested)
     return plain and data.layout == sys.modules["torch"].strided
+
+
+def refuse_vast_view(data: Any, name: str) -> None:
+    """Broadcasting makes, at no cost, an array that could be neither scanned nor copied."""
+    if isinstance(data, np.ndarray) and data.size > MOST_REPEATED_CELLS:
+        cells, (low, high) = data.size, np.lib.array_utils.byte_bounds(data)
+        stored = high - low
+    elif is_tensor(data) and data.numel() > MOST_REPEATED_CELLS and is_dense(data):
+        cells, stored = data.numel(), data.untyped_storage().nbytes()
+    else:
+        return
+    if stored < cells * data.itemsize:
+        raise ValueError(
+            f"{name} is a view that repeats its numbers to fill shape {tuple(data.shape)}; the "
+            f"limit for one is {MOST_REPEATED_CELLS:,} cells. Pass the distinct rows, or a copy "
+            "if that fits in memory"
+        )
 
 
 def stacked(data: Any) -> Any:
@@ -40,6 +59,7 @@ def on_host(data: Any, name: str = "the input") -> Any:
     """A tensor's numbers in NumPy, sharing its memory where they can; anything else as it is."""
     refuse_lazy(data, name)  # NumPy, which comes next, would collect it
     data = stacked(data)
+    refuse_vast_view(data, name)
     if not is_tensor(data):
         return data
     if is_dense(data):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from ipmkit.measures.tensors import is_tensor, on_host
+from ipmkit.measures.tensors import is_tensor, on_host, refuse_vast_view, stacked
 from ipmkit.runtime.seeds import Seed, seeded
 from ipmkit.tables.columns.pairing import pair_tables
 from ipmkit.tables.columns.selection import Selection
@@ -92,7 +92,10 @@ def compare(
     settings = Settings(
         alpha, min_effect, seeded(seed if rng is None else rng)[1], selection, options
     )
-    reference, current = (on_host(t) if is_tensor(t) else t for t in (reference, current))
+    reference, current = (
+        _without_tensors(reference, "reference"),
+        _without_tensors(current, "current"),
+    )
     paired = pair_tables(
         reference,
         current,
@@ -112,6 +115,12 @@ def _listed(given: Any) -> tuple[Any, ...]:
     if given is None:
         return ()
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _without_tensors(table: Any, name: str) -> Any:
+    table = stacked(table)
+    refuse_vast_view(table, name)
+    return on_host(table, name) if is_tensor(table) else table
 
 
 def _names(given: Names) -> tuple[str, ...]:

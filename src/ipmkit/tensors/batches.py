@@ -7,7 +7,7 @@ import numpy as np
 
 from ipmkit.measures.discrete import Discrete
 from ipmkit.measures.lazy import refuse_lazy
-from ipmkit.measures.tensors import is_tensor, namespace_of
+from ipmkit.measures.tensors import is_tensor, namespace_of, refuse_vast_view
 
 
 class Batch(Sequence[Any]):
@@ -69,6 +69,7 @@ def over_batch(function: Callable[..., Any], arguments: dict[str, Any]) -> Batch
 
 def _items(batch: Any, name: str) -> list[Any]:
     refuse_lazy(batch, name)
+    refuse_vast_view(batch, name)
     if isinstance(batch, Discrete):
         points = _items(batch.points, name)
         if batch.given_weights is None:
