@@ -75,6 +75,17 @@ def test_witness_earns_the_root(kernel):
     assert result.witness(x + 3, y).mean() - everything.mean() == pytest.approx(result.value**0.5)
 
 
+@pytest.mark.parametrize("unit", [1e-15, 1, 1e12])
+@pytest.mark.parametrize("kernel", ["linear", ("linear", "laplacian")])
+@pytest.mark.parametrize("widths", [(3, 2), (30, 9)])
+def test_the_witness_of_cka_earns_the_root_of_hsic(widths, kernel, unit):
+    x, y = pairs(20, widths)
+    x *= unit
+    witness = ipmkit.cka(x, y, kernel).witness
+    gap = witness(x, y).mean() - witness(np.repeat(x, 20, axis=0), np.tile(y, (20, 1))).mean()
+    assert gap / ipmkit.hsic(x, y, kernel=kernel).value ** 0.5 == pytest.approx(1)
+
+
 @pytest.mark.parametrize("unit", [1e-120, 1, 1e120])
 def test_linear_cka_ignores_units_offsets_and_rotations(unit):
     x, y = pairs(50)
@@ -151,6 +162,19 @@ def test_linear_cka_in_single_precision(n, widths, arrange):
     for unbiased in (False, True):
         expected = linear_cka(x, y, unbiased)
         assert ipmkit.cka(x, y, unbiased=unbiased).value == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "unit", "level"),
+    [("f4", 1e-12, 0), ("f4", 1e-30, 0), ("f4", 1e-12, 1), ("f8", 1e-100, 0)],
+)
+def test_linear_cka_of_rare_tiny_rows(dtype, unit, level):
+    x, y = pairs(512, (150, 20))
+    x[::2], x[:, -1] = 0, 0  # in every row that is probed for a unit
+    expected = linear_cka(x, y, False)
+    x, y = (x * unit).astype(dtype), y.astype(dtype)
+    x[:, -1] = level
+    assert ipmkit.cka(x, y, unbiased=False).value == pytest.approx(expected, abs=1e-6)
 
 
 def test_linear_cka_where_no_float_is_near_the_mean():

@@ -200,6 +200,22 @@ def test_dependence_as_a_loss(device):
     )
 
 
+@pytest.mark.parametrize("unbiased", [False, True])
+@pytest.mark.parametrize("unit", [1, 1e-9])
+@pytest.mark.parametrize("function", [ipmkit.hsic, ipmkit.cka])
+def test_the_linear_gradient_stays_on_the_device(function, unit, unbiased, device, monkeypatch):
+    def gradients(x, y):
+        inputs = trained(x, y)
+        value = function(*inputs, kernel="linear", unbiased=unbiased).value
+        return torch.autograd.grad(value, inputs)
+
+    x, y = unit * (rows(30, 4) + 50), rows(30, seed=1)
+    monkeypatch.delattr("ipmkit.engine.linear_moments.TallMoments.forces")
+    found = gradients(x.to(device), y.to(device))
+    monkeypatch.undo()
+    assert_near(found, gradients(x, y), 1e-10)
+
+
 def test_the_command_line(device, launches, tmp_path, capsys):
     x, y = (each.numpy() for each in hard_pair("plain", 3, FEW))
     np.save(tmp_path / "x.npy", x)

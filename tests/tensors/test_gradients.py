@@ -90,6 +90,14 @@ def test_sliced_against_sorting_in_pytorch(shape):
         assert_near(*(torch.autograd.grad(each, (x, y)) for each in (ours, theirs)), 1e-10)
 
 
+def test_sliced_holds_fewer_lines_of_many_points(monkeypatch):
+    inputs = trained(rows(30, 3), rows(20, 3, seed=1), rows(50, 3, seed=2))
+    expected = torch.autograd.grad(ipmkit.sliced_wasserstein(*inputs).value, inputs)
+    monkeypatch.setattr("ipmkit.transport.slice_slopes.SLOPES_HELD", 17 * 50)
+    found = torch.autograd.grad(ipmkit.sliced_wasserstein(*inputs).value, inputs)
+    assert_near(found, expected, 1e-12)
+
+
 def test_sliced_in_its_directions():
     x, y = rows(5, 3), rows(4, 3, seed=1)
     assert gradcheck(
@@ -159,6 +167,17 @@ def test_cka_under_a_narrow_kernel_keeps_its_digits():
     check_cka(x, x + 0.3 * noise, "gaussian", True, 1e-5, bandwidth=0.5)
     with pytest.raises(ValueError, match="bandwidth is far too small"):
         ipmkit.cka(x, x + 0.3 * noise, "gaussian", bandwidth=0.3)
+
+
+def test_hsic_keeps_the_digits_of_a_narrow_term_that_comes_last():
+    x, noise = rows(2, 60, 20, dtype=torch.float32)
+    x[:30] = x[30:] + 3e-3 * noise[:30]
+    kernel = Kernel("gaussian", 10.0) + Kernel("gaussian", 0.01)
+    found = []
+    for points in trained(x, x.double()):
+        value = ipmkit.hsic(points, x.sin().to(points), kernel=kernel).value
+        found.append([value, *torch.autograd.grad(value, points)])
+    assert_near(*found, 1e-5)
 
 
 def test_cka_of_far_clusters():

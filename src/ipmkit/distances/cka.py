@@ -62,7 +62,7 @@ def cka(
     """
     first, second = as_pairs(x, y, unbiased, copy=False)
     fitted = paired_kernels(kernel, bandwidth, first, second, threads)
-    kernels = _unitless(fitted[0], first), _unitless(fitted[1], second)
+    kernels, units = zip(*map(_unitless, fitted, (first, second)), strict=True)
     found = moments(kernels, first.points, second.points, True, unbiased, threads)
     hsic = found.hsic(unbiased)
     for side, name in enumerate("xy"):
@@ -73,14 +73,17 @@ def cka(
             )
     value = float(hsic[0, 1]) / math.sqrt(hsic[0, 0]) / math.sqrt(hsic[1, 1])
     value = min(max(value, -1.0 if unbiased else 0.0), 1.0)
-    witness = PairWitness.of(kernels, first, second, found, threads)
+    witness = PairWitness.of(kernels, first, second, found, threads, math.prod(units))
     return Dependence("cka", value, witness=witness, unbiased=unbiased)
 
 
-def _unitless(kernel: Kernel, sample: Sample) -> Kernel:
-    """A linear kernel's scale cancels, so take one at which fourth powers stay in range."""
+def _unitless(kernel: Kernel, sample: Sample) -> tuple[Kernel, float]:
+    """A linear kernel's scale cancels, so take one at which fourth powers stay in range.
+
+    The number takes the new kernel's features to the given one's.
+    """
     term = linear_term(kernel)
     if term is None:
-        return kernel
+        return kernel, 1.0
     unit = min(max(unit_for(term, sample.points)[0], 1e-150), 1e150)
-    return Kernel.of_terms(replace(term, scale=unit**-2))
+    return Kernel.of_terms(replace(term, scale=unit**-2)), unit * math.sqrt(term.scale)

@@ -36,8 +36,10 @@ def unit_for(term: Polynomial, points: Floats) -> tuple[float, float]:
     offsets = probe_rows(points, 7) - term.anchor
     with np.errstate(all="ignore"):
         typical = float(np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2])
-    ordinary = ORDINARY**-2 < typical < ORDINARY**2
-    return 1.0 if ordinary else unit_of([probe_rows(points, 256)]), typical
+    if ORDINARY**-2 < typical < ORDINARY**2:
+        return 1.0, typical
+    probe = probe_rows(points, 256)
+    return unit_of([probe if (probe != probe[0]).any() else points]), typical
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,11 @@ class Features:
     @property
     def factor(self) -> float:
         return float(self.term.weight * self.term.scale * self.unit * self.unit)
+
+    @property
+    def steepness(self) -> float:
+        """Takes z' to the term's gradient in the other row."""
+        return self.factor / self.unit
 
     def rows(self, points: Floats, part: slice, columns: slice = ALL) -> Floats:
         rows = points[part, columns]
@@ -126,7 +133,7 @@ def grams(
     matrices: dict[Cell, Floats] = {}
     sums: list[Floats] = [np.zeros(short) for _, short in shapes]
     for (batch, used, fresh, _), totals in zip(
-        tasks, run(multiply, tasks, samples, threads), strict=True
+        tasks, on_threads(multiply, tasks, samples, threads), strict=True
     ):
         for key, total in zip(fresh, totals, strict=False):
             sums[key[0]][used[key]] += total
@@ -167,7 +174,7 @@ def _block_length(breadth: int) -> int:
     return max(CACHE_CELLS // breadth, 4 * breadth)
 
 
-def run(
+def on_threads(
     work: Callable[[Any], Any], tasks: list[Any], samples: Sequence[Floats], threads: int | None
 ) -> Iterator[Any]:
     allowed, large = thread_count(threads), sum(each.size for each in samples) >= THREADS_FROM_CELLS

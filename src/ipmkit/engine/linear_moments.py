@@ -19,8 +19,8 @@ from ipmkit.engine.grams import (
     Features,
     blocks_of,
     grams,
+    on_threads,
     parts_of,
-    run,
 )
 from ipmkit.engine.moments import Blend, Moments
 from ipmkit.kernels.polynomial import Polynomial
@@ -30,6 +30,8 @@ from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
 
 SINGLE_FROM_CELLS = 2**14
+LEAST_SINGLE_PRODUCT = 1e-25
+"""A smaller sum of squares may have lost terms to underflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class WideMoments(Moments):
     ) -> Floats:
         """Each row's sum of the blend times its kernel's gradient."""
         points, own = samples[side], self.sides[side]
-        steepness = own.factor / own.unit
+        steepness = own.steepness
         first, second = (steepness * blend.shares * [each.factor for each in self.sides]).tolist()
         matrix = first * self.grams[0, 0] + second * self.grams[1, 1]
         if blend.diagonal is not None:
@@ -54,7 +56,7 @@ class WideMoments(Moments):
         def multiply(part: slice) -> None:
             np.matmul(matrix, own.rows(points, ALL, part), out=forces[:, part])
 
-        list(run(multiply, parts_of(points.shape[1], 2 * len(points)), samples, threads))
+        list(on_threads(multiply, parts_of(points.shape[1], 2 * len(points)), samples, threads))
         return forces
 
 
@@ -65,17 +67,21 @@ class TallMoments(Moments):
     means: list[Floats]
     """Of the features. The products are taken around them."""
 
-    def forces(
-        self, samples: Sequence[Floats], side: int, blend: Blend, threads: int | None
-    ) -> Floats:
-        """As for wide data."""
-        own, steepness = self.sides[side], self.sides[side].factor / self.sides[side].unit
-        maps = {
-            k: float(steepness * share * self.sides[k].factor)
+    def force_maps(self, side: int, blend: Blend) -> dict[int, Floats]:
+        """For each side that counts, the matrix that takes its centred features to forces."""
+        return {
+            k: float(self.sides[side].steepness * share * self.sides[k].factor)
             * (self.grams[k, side] if k <= side else self.grams[side, k].T)
             for k, share in enumerate(blend.shares)
             if share or k != side
         }
+
+    def forces(
+        self, samples: Sequence[Floats], side: int, blend: Blend, threads: int | None
+    ) -> Floats:
+        """As for wide data."""
+        own, maps = self.sides[side], self.force_maps(side, blend)
+        steepness = own.steepness
         level = np.sum([np.einsum("i,ij", self.means[k], each) for k, each in maps.items()], axis=0)
         maps = {k: each.astype(own.dtype, copy=False) for k, each in maps.items()}
         forces = np.empty(samples[side].shape, own.dtype)
@@ -97,13 +103,13 @@ class TallMoments(Moments):
                     out -= rows
             return drift
 
-        drift = sum(run(multiply, parts_of(len(forces), breadth), samples, threads))
+        drift = sum(on_threads(multiply, parts_of(len(forces), breadth), samples, threads))
         return forces if blend.diagonal is None else np.subtract(forces, drift, out=forces)
 
     def covariances(self, s: Floats, t: Floats) -> Floats:
         """The covariance, over the rows, of k(s, x) and l(t, y)."""
         first, second = (
-            (points - side.term.anchor + side.term.pivot) * (side.factor / side.unit)
+            (points - side.term.anchor + side.term.pivot) * side.steepness
             for points, side in zip((s, t), self.sides, strict=True)
         )
         with single_threaded_blas():
@@ -126,8 +132,12 @@ def linear_moments(
     single &= sum(each.size for each in samples) >= SINGLE_FROM_CELLS
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         sides = [Features.of(*each, dtype) for each in zip(terms, samples, strict=True)]
-        found = (_tall if is_tall(*samples) else _wide)(sides, samples, cells, unbiased, threads)
-        if dtype is np.float32 and _keeps_digits(found, samples, unbiased):
+        found = (
+            _tall(sides, samples, cells, unbiased, threads)
+            if is_tall(*samples)
+            else _wide(sides, samples, cells, threads)
+        )
+        if dtype is np.float32 and _keeps_digits(found, samples, cells, unbiased):
             break
     factors = np.array([[side.factor] for side in sides])
     found.products[:] *= factors * factors.T
@@ -136,13 +146,9 @@ def linear_moments(
 
 
 def _wide(
-    sides: list[Features],
-    samples: Sequence[Floats],
-    cells: list[Cell],
-    _: bool,
-    threads: int | None,
+    sides: list[Features], samples: Sequence[Floats], cells: list[Cell], threads: int | None
 ) -> WideMoments:
-    matrices, _sums = grams(sides, samples, [(0, 0), (1, 1)], False, threads)
+    matrices, _ = grams(sides, samples, [(0, 0), (1, 1)], False, threads)
     n, products = len(samples[0]), np.zeros((2, 2))
     diagonals = np.empty((2, n))
     for matrix, diagonal in zip(matrices.values(), diagonals, strict=True):
@@ -189,12 +195,12 @@ def _tall(
             norms[whole] += np.square(mean).sum()
 
     if unbiased:
-        list(run(measure, parts_of(n, breadth), samples, threads))
+        list(on_threads(measure, parts_of(n, breadth), samples, threads))
     return TallMoments(n, products, np.zeros((2, 1)), diagonals, sides, matrices, means)
 
 
 def _keeps_digits(
-    found: WideMoments | TallMoments, samples: Sequence[Floats], unbiased: bool
+    found: WideMoments | TallMoments, samples: Sequence[Floats], cells: list[Cell], unbiased: bool
 ) -> bool:
     """Whether single precision was enough."""
     for k, (side, points, norms) in enumerate(
@@ -211,4 +217,4 @@ def _keeps_digits(
             typical = np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2]
             if np.square(found.means[k]).sum() > 16 * NEAR[np.float32] * typical:
                 return False
-    return bool(np.isfinite(found.products).all())
+    return all(LEAST_SINGLE_PRODUCT < found.products[cell] < np.inf for cell in cells)

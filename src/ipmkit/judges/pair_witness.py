@@ -26,7 +26,7 @@ class PairWitness:
     """Call it as ``witness(x_points, y_points)``: high for pairs that are over-represented.
 
     It has unit norm, so its mean over the observed pairs exceeds its mean over all pairings by
-    the root of the biased HSIC.
+    the root of the biased HSIC, also where it comes from `cka`.
     """
 
     kernels: tuple[Kernel, Kernel]
@@ -34,6 +34,8 @@ class PairWitness:
     y: Sample
     moments: Moments
     threads: int | None
+    unit: float = 1.0
+    """Takes scores back to the caller's kernels, where these are multiples of them."""
 
     @classmethod
     def of(
@@ -43,6 +45,7 @@ class PairWitness:
         y: Sample,
         found: Moments,
         threads: int | None,
+        unit: float = 1.0,
     ) -> "PairWitness":
         """With its own copy of the rows, or where the moments give the scores, of a few to plot."""
         most = max(KEPT_ROWS, KEPT_CELLS // (x.space.dimension + y.space.dimension))
@@ -50,7 +53,7 @@ class PairWitness:
         take = partial(Sample.take, rows=rows)
         large = len(rows) * (x.space.dimension + y.space.dimension) >= THREADS_FROM_CELLS
         x, y = in_order(take, (x, y), threads) if large else map(take, (x, y))
-        return cls(kernels, x, y, found, threads)
+        return cls(kernels, x, y, found, threads, unit)
 
     def __call__(self, x_points: Any, y_points: Any) -> Any:
         (s, shape), (t, other) = self.x.space.encode(x_points), self.y.space.encode(y_points)
@@ -66,7 +69,7 @@ class PairWitness:
         if norm == 0 or len(s) == 0:
             return np.zeros(len(s))
         if isinstance(self.moments, TallMoments):
-            return self.moments.covariances(s, t) / norm
+            return self.moments.covariances(s, t) / norm * self.unit
         x, y = self.x.points, self.y.points
         bases = [self.kernels[0].base(x), self.kernels[1].base(y)]
         bases = [base - base[0] for base in bases]
@@ -83,7 +86,7 @@ class PairWitness:
         region = np.hstack([s, t]), np.hstack([x, y])
         for task, sums in sweep(PairedTiles(self.kernels, x, y), [region], reduce, self.threads):
             means[:, task.rows] += sums / len(x)
-        scores: Floats = (means[0] - means[1] * means[2]) / norm
+        scores: Floats = (means[0] - means[1] * means[2]) / norm * self.unit
         return scores
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ from ipmkit.runtime.threads import checkpoint, in_order
 from ipmkit.runtime.types import Booleans, Floats, Integers
 
 LINES_HELD = 128
+SLOPES_HELD = 2**24
 THREADS_FROM_SHADOWS = 2**15
 MOVES_PER_POINT = 8
 
@@ -35,7 +36,8 @@ def slice_slopes(
     """``signed`` masses are negative on the second side. Gradients are for the ``moving`` rows."""
     n, width = points.shape
     found = Slopes(np.empty(len(lines)), np.zeros(points.shape, dtype), np.zeros(lines.shape))
-    slopes = np.empty((min(len(lines), LINES_HELD), n), dtype)
+    at_once = min(len(lines), LINES_HELD, max(16, 2 * width, SLOPES_HELD // n))
+    slopes = np.empty((at_once, n), dtype)
     threads = threads if slopes.size >= THREADS_FROM_SHADOWS else 1
 
     def along(held: slice, part: slice) -> None:
@@ -50,7 +52,7 @@ def slice_slopes(
     def back(directions: Floats, rows: slice) -> None:
         found.by_point[rows] += slopes[: len(directions), rows].T @ directions
 
-    for held in cuts(len(lines), LINES_HELD):
+    for held in cuts(len(lines), at_once):
         count = held.stop - held.start
         step = -(-count // (2 if count * n < 2**18 else 4 if n < 2**16 else 16))
         parts = [slice(at, min(at + step, count)) for at in range(0, count, step)]

@@ -47,7 +47,7 @@ class Tile(NamedTuple):
 
 
 class SlopeTiles:
-    """For terms whose bandwidths are proportional. Values and slopes are over `heaviest`."""
+    """For proportional bandwidths, shortest first. Values and slopes are over `heaviest`."""
 
     overflowed = False
     """Set once a row has been too far out for single precision, so that the job must be redone."""

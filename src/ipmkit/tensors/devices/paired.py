@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ipmkit.engine.finite import require_finite
 from ipmkit.engine.frame import Frame
+from ipmkit.engine.linear_moments import TallMoments
 from ipmkit.engine.moments import Blend, Moments
 from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.tensors import on_host
@@ -72,3 +73,22 @@ class PairedGeometry:
                 for force, tile in zip(forces[index], tiles[index], strict=True):
                     force[rows] += tile.forces(factors)
         return forces
+
+
+def tall_forces(
+    moments: TallMoments, samples: Sequence[Any], side: int, blend: Blend, device: torch.device
+) -> Tensor:
+    """`TallMoments.forces` on a device, in double precision so that no TF32 setting applies."""
+    features = []
+    for points, each, mean in zip(samples, moments.sides, moments.means, strict=True):
+        rows = exact(pooled([points], device))
+        rows = rows - rows.new_tensor(0.0 if each.shift is None else each.shift[0])
+        features.append(rows.div_(each.unit).sub_(rows.new_tensor(mean)))
+    put, steepness = features[side].new_tensor, moments.sides[side].steepness
+    forces = torch.zeros_like(features[side])
+    for k, matrix in moments.force_maps(side, blend).items():
+        forces.addmm_(features[k], put(matrix))
+    if blend.diagonal is not None:
+        forces -= put(steepness * blend.levels) @ features[side]
+        forces.addcmul_(put(-steepness * blend.diagonal)[:, None], features[side])
+    return forces

@@ -75,6 +75,12 @@ class Side:
         return sample.space.encode(self.points)[0].astype(sample.points.dtype, copy=False)
 
     @property
+    def resident_rows(self) -> Any:
+        """The same rows, left where they lie if they are a tensor's."""
+        rows = DeviceRows.of(self.points)
+        return rows if isinstance(rows, DeviceRows) else self.rows
+
+    @property
     def masses(self) -> Floats:
         sample = self.sample
         if sample.kept is None:

@@ -15,13 +15,13 @@ from ipmkit.kernels.kernel import Kernel
 from ipmkit.measures.inputs import as_samples
 from ipmkit.runtime.offload import offloaded
 from ipmkit.runtime.types import Floats
-from ipmkit.tensors.devices.paired import PairedGeometry
+from ipmkit.tensors.devices.paired import PairedGeometry, tall_forces
 from ipmkit.tensors.devices.pool import in_full_precision
 from ipmkit.tensors.loss import Figures, Gradients
 from ipmkit.tensors.products import products_for
-from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources, by_source
+from ipmkit.tensors.rules.bandwidths import bandwidth_gradient, bandwidth_sources
 from ipmkit.tensors.rules.call import Call, Side
-from ipmkit.tensors.rules.fields import is_one_pass
+from ipmkit.tensors.rules.fields import in_one_pass
 
 LINEAR = TallMoments, WideMoments
 ONE_TILE_ROWS = 512
@@ -58,18 +58,26 @@ class _Tape:
         ]
         self.paired: PairedSlopes | None = None
 
-    def moments(self, kernels: tuple[Kernel, Kernel], x: Floats, y: Floats, *rest: Any) -> Moments:
-        groups = list(map(by_source, kernels, self.sources))
-        if not all(len(each) == 1 and is_one_pass(each[0][1]) for each in groups):
+    def moments(
+        self,
+        kernels: tuple[Kernel, Kernel],
+        x: Floats,
+        y: Floats,
+        norms: bool,
+        unbiased: bool,
+        threads: int | None,
+    ) -> Moments:
+        """The engine's `moments`, from the tiles of the gradient where one pass serves a kernel."""
+        terms = [in_one_pass(each.terms) for each in kernels]
+        if not all(terms) or any(len(set(map(id, each))) > 1 for each in self.sources):
             with offloaded({}):
-                return dependence.moments(kernels, x, y, *rest)
+                return dependence.moments(kernels, x, y, norms, unbiased, threads)
         for single in (x.dtype == y.dtype == np.float32, False):
             with np.errstate(all="ignore"), products_for((x, y), ONE_TILE_ROWS) as multiply:
-                terms = [each.terms for each in kernels]
-                self.paired = PairedSlopes(terms, (x, y), single, multiply, self.threads)
+                self.paired = PairedSlopes(terms, (x, y), single, multiply, threads)
                 found = self.paired.moments()
             squares = found.products.diagonal() / found.count**2
-            if not self.paired.single or (found.hsic(rest[1]).diagonal() >= FAINT * squares).all():
+            if not self.paired.single or (found.hsic(unbiased).diagonal() >= FAINT * squares).all():
                 break
         require_finite(found.products)
         return found
@@ -98,10 +106,14 @@ class _Tape:
         blends: dict[int, Blend],
     ) -> dict[int, list[Any]]:
         """For each side, those of each term, or of all terms at once where they are alike."""
+        device = self.call.device
+        if isinstance(moments, TallMoments) and self.call.sums:
+            held = [side.resident_rows for side in self.sides]
+            return {k: [tall_forces(moments, held, k, each, device)] for k, each in blends.items()}
         if isinstance(moments, LINEAR):
             return {k: [moments.forces(rows, k, each, self.threads)] for k, each in blends.items()}
         if self.paired:
             with products_for(rows, ONE_TILE_ROWS):
                 return {k: [each] for k, each in self.paired.forces(blends).items()}
-        with in_full_precision(self.call.device):
-            return PairedGeometry(kernels, rows, self.call.device).forces(blends)
+        with in_full_precision(device):
+            return PairedGeometry(kernels, rows, device).forces(blends)

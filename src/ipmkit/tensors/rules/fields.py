@@ -29,9 +29,10 @@ def sums_come_free(kernel: Kernel, call: Call) -> bool:
     return not call.sums and all(map(_is_compiled, kernel.terms))
 
 
-def is_one_pass(terms: Sequence[Term]) -> bool:
-    """Whether one compiled pass over one tile of distances serves all the terms."""
-    return all(map(_is_compiled, terms)) and (len(terms) == 1 or len(sharing_a_metric(terms)) == 1)
+def in_one_pass(terms: Sequence[Term]) -> Sequence[Term]:
+    """The terms, shortest first, if one compiled pass over one tile serves them all; else none."""
+    first, *others = sharing_a_metric(terms) if len(terms) > 1 else [terms]
+    return first if not others and all(map(_is_compiled, terms)) else ()
 
 
 def _is_compiled(term: Term) -> bool:
