@@ -1,6 +1,7 @@
 """W1 and Dudley in many dimensions."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -242,14 +243,17 @@ def test_pivots_that_only_rounding_favours_come_to_an_end(monkeypatch):
         )
 
 
-def test_ctrl_c_stops_a_long_solve():
+def test_ctrl_c_stops_a_long_solve(request):
+    # A shell starts background jobs deaf to Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     ipmkit.wasserstein(*draw(14, 1100, 2, "shifted", "random"))
     p, q = draw(14, 25_000, 2, "shifted", "random")
-    started, timer = time.process_time(), threading.Timer(0.7, _thread.interrupt_main)
+    started, timer = time.thread_time(), threading.Timer(0.7, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         ipmkit.wasserstein(p, q, threads=1)
-    assert time.process_time() - started < 2
+    assert time.thread_time() - started < 2
 
 
 @pytest.mark.parametrize("distance", [ipmkit.wasserstein, ipmkit.dudley])
