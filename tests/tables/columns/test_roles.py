@@ -53,7 +53,11 @@ def halves(name, values, **settings):
         ("elapsed", np.cumsum(np.sin(np.arange(N)) + 2), COUNTS),
         ("wave", 1 + LATER, BATCH),
         ("source_file", np.where(LATER, "b.csv", "a.csv"), BATCH),
-        ("last seen", DAYS[SHUFFLED**2 // 200] + 30 * LATER, "moves on with the date of the table"),
+        (
+            "last seen",
+            DAYS[200 - SHUFFLED**2 // 200] + 30 * LATER,
+            "moves on with the date of the table",
+        ),
         ("x", DAYS[SHUFFLED + 200 * LATER * (SHUFFLED < 30)], CLOCK),
     ],
 )
@@ -94,6 +98,11 @@ def test_columns_that_would_always_differ_are_skipped(name, values, reason):
         ("x", DAYS[SHUFFLED] + 36_525 * LATER, "date"),
         ("x", (DAYS.astype("M8[s]").astype(int) // 1000**LATER).astype("M8[s]"), "date"),
         ("lot size", 1 + LATER, "number"),
+        ("total export", (40_000 + 8000 * BELL[SHUFFLED] + 4000 * LATER).round(), "number"),
+        ("run", (1 + SHUFFLED % 9) * 1000**LATER, "number"),
+        ("employee number", (400 + 40 * BELL[SHUFFLED]).round() * 1000**LATER, "number"),
+        ("last seen", DAYS[200] + 30 * LATER - SHUFFLED**2 // 200 * (1 + 2 * LATER), "date"),
+        ("last seen", DAYS[0] + (100 * BELL[SHUFFLED]).astype(int) + 100 * LATER, "date"),
         ("order_id", np.arange(1, N + 1) * (np.arange(N) < 350), "category"),
         ("x", [f"{'AB'[LATER[n]]}-{max(n % 50, 20)}" for n in range(N)], "category"),
     ],
@@ -132,6 +141,15 @@ def test_dates_that_closely_follow_the_clock_are_compared_as_delays():
 def test_dates_that_move_far_more_than_the_clock_are_compared():
     assert kinds(beside_the_days(DAYS[0] + 10 * SHUFFLED + 2000 * LATER)) == {"x": "date"}
     assert reasons(beside_the_days(DAYS[SHUFFLED] + 200 * LATER))["x"] == CLOCK
+
+
+def test_dates_that_spread_widely_but_moved_with_the_clock_are_compared_as_delays():
+    ages = 6 * SHUFFLED
+    [column] = beside_the_days(DAYS - ages).columns
+    assert column.values.tolist() == (-ages).tolist()
+    assert kinds(beside_the_days(DAYS[0] - ages)) == {"x": "date"}
+    # As large a move as the clock's, in dates that ignore it from row to row.
+    assert kinds(beside_the_days(DAYS[0] - 3 * SHUFFLED + 200 * LATER)) == {"x": "date"}
 
 
 def test_a_meter_goes_with_the_clock():

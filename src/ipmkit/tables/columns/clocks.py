@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +73,13 @@ def keeps_up(column: Column, sides: Sequence[Floats]) -> bool:
     """Whether dates say when something last happened, and so are later in any later table."""
     if column.kind != "date" or not _RECENT & {*name_words(column.name)}:
         return False
-    return bool(DAY / 2 < abs(sides[0].max() - sides[-1].max()) < 2 * YEAR)
+    first, last = (np.quantile(side, (0.25, 0.5, 0.75, 1)) for side in (sides[0], sides[-1]))
+    moves, spread = (last - first) * np.sign(last[-1] - first[-1]), first[2] - first[0]
+    # They crowd up to the table's own date, and the rest move with it or stay, as time passes.
+    crowded = all(each[3] - each[2] <= each[2] - each[0] for each in (first, last))
+    slack = 4 * spread / min(map(len, sides)) ** 0.5 + DAY
+    passing = -slack <= moves.min() and moves.max() <= moves[-1] + slack
+    return bool(crowded and passing and DAY / 2 < moves[-1] < 2 * YEAR)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -91,15 +98,19 @@ def follows(column: Column, clock: Column, sizes: Sequence[int], least: float = 
 
 
 def delay_after(column: Column, clock: Column, sizes: Sequence[int]) -> Column | None:
-    """The days from a clock to dates that follow it closely, and are not its own day or week."""
+    """The days from a clock to dates that follow it closely, and are not its own day or week.
+
+    Also to those that spread too widely to follow its rows, but moved as it did between the tables.
+    """
+    delay = Column(column.name, "number", (column.values - clock.values) / DAY)
     if not follows(column, clock, sizes, least=0.7):
-        return None
+        return delay if _carried_along(column, clock, sizes) else None
     own, days = column.values // DAY, clock.values // DAY
     few, many = sorted(len(np.unique(each)) for each in (own, days))
     both_timed = (column.values % DAY > 0).any() and (clock.values % DAY > 0).any()
     if not (both_timed or (abs(own - days) > 0).any()) or 3 * few < many:
         return None
-    return Column(column.name, "number", (column.values - clock.values) / DAY)
+    return delay
 
 
 def leading_clock(clocks: Sequence[Column], sizes: Sequence[int]) -> Column | None:
@@ -124,6 +135,25 @@ def present_sides(column: Column, sizes: Sequence[int]) -> list[Floats]:
     """The values of each table that has any."""
     values, present = (np.split(each, sizes[:1]) for each in (column.values, ~column.missing))
     return [side[kept] for side, kept in zip(values, present, strict=True) if kept.any()]
+
+
+def _carried_along(column: Column, clock: Column, sizes: Sequence[int]) -> bool:
+    """Whether the tables' dates agree clearly better once the clock's own move is undone."""
+    own, ordering = (present_sides(each, sizes) for each in (column, clock))
+    if len(own) < 2 or tells_time(column, own) or follows(column, clock, sizes):
+        return False
+    first, last = map(np.sort, own)
+    marks = first[:: len(first) // 200 + 1]
+    below = first.searchsorted(marks, "right") / len(first)
+    as_given, undone = (
+        abs(last.searchsorted(marks + move, "right") / len(last) - below).max()
+        for move in (0, np.median(ordering[-1]) - np.median(ordering[0]))
+    )
+    noise = (1 / len(first) + 1 / len(last)) ** 0.5
+    # Dates that ignore the clock from row to row have a delay that falls as the clock rises.
+    lead = replace(column, values=clock.values - column.values)
+    ignoring = follows(lead, clock, sizes, least=noise)
+    return bool(undone < 0.7 * as_given and as_given > noise and not ignoring)
 
 
 def _weekdays_of_few_weeks(column: Column, clock: Column, sizes: Sequence[int]) -> bool:

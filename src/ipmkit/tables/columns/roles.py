@@ -75,10 +75,8 @@ def find_role(column: Column, sizes: Sequence[int]) -> Role | None:
     sides = present_sides(column, sizes)
     if not sides:
         return None
-    if column.kind != "date" and _names_batches(column, sides):
-        return BATCH
     if column.kind == "category":
-        return _label_role(column, sides)
+        return BATCH if _names_batches(column, sides) else _label_role(column, sides)
     if tells_time(column, sides):
         return CLOCK
     if column.kind == "date":
@@ -91,8 +89,9 @@ def _names_batches(column: Column, sides: Sequence[Floats]) -> bool:
     words = [each for each in name_words(column.name) if each not in _NUMBERING | {"name", "code"}]
     if not words or words[-1] not in _BATCHES or len(sides) < 2 or "per" in words:
         return False
-    whole = not any((side % 1).any() for side in sides)
-    return whole and min(np.isin(a, b).mean() for a, b in (sides, sides[::-1])) < 0.3
+    if column.kind == "number" and any(len(np.unique(s)) > max(len(s) / 4, 1) for s in sides):
+        return False  # a measurement, as of exports in tonnes
+    return bool(min(np.isin(a, b).mean() for a, b in (sides, sides[::-1])) < 0.3)
 
 
 def unique_text_role(levels: Sequence[str]) -> Role:
@@ -154,9 +153,12 @@ def _number_role(column: Column, sides: Sequence[Floats]) -> Role | None:
         return COUNTER
     if any((side[:50] % 1).any() or (side % 1).any() for side in sides):
         return None
-    distinct = [len(np.unique(side)) for side in sides]
-    if distinct[0] > FEW_LEVELS and _zeroed(sides[0], sides[-1]):
+    levels = [np.unique(side) for side in sides]
+    distinct = list(map(len, levels))
+    if (distinct[0] > FEW_LEVELS and _zeroed(sides[0], sides[-1])) or _rescaled(levels):
         return None
+    if _names_batches(column, sides):
+        return BATCH
     unique = all(count == len(side) for count, side in zip(distinct, sides, strict=True))
     if _named_as_identifier(words) and (unique or apart(sides) or _names_many(words, sides)):
         return IDENTIFIER
@@ -192,6 +194,17 @@ def _zeroed(reference: Floats, current: Floats) -> bool:
     """Whether a default of 0 or -1 has come to fill many rows."""
     before, after = (np.isin(side, (0, -1)).mean() for side in (reference, current))
     return bool(after > 0.1 + 5 * before and after * len(current) >= 10)
+
+
+def _rescaled(levels: Sequence[Floats]) -> bool:
+    """Whether size, range and spacing all changed alike, as they do with the unit."""
+    if min(map(len, levels)) < 5:
+        return False
+    first, last = (
+        np.array([np.median(abs(each)), np.ptp(each), np.median(np.diff(each))])
+        for each in (levels[0], levels[-1])
+    )
+    return bool((first > 8 * last).all() or (last > 8 * first).all())
 
 
 def _evenly_stepped(values: Floats) -> bool:

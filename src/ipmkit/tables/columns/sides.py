@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.runtime.text import listed, natural_key, quoted
+from ipmkit.runtime.text import counted, listed, natural_key, quoted
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Integers
 from ipmkit.tables.columns.content import TRUTHS, Raw
@@ -61,7 +61,7 @@ def read_sides(
             sides.append(read(reference, "", replace(request, rows_with=(by, spellings))))
     left = (table.total or len(table.places)) - sum(s.total or len(s.places) for s in sides)
     if left:
-        rows_left = f"{left:,} row{'s' * (left > 1)}"
+        rows_left = counted(left, "row")
         notes.append(f"{table.name}: left out {rows_left} with another or no {quoted(by)}")
     return [
         replace(side, notes=(*side.notes, *notes), part=f"{by} = {value}")
@@ -138,8 +138,7 @@ def _level(column: Column, value: Any) -> int:
 
 
 def _listing(column: Column) -> str:
-    count = len(column.levels)
-    return f"{count:,} value{'s' * (count != 1)} ({listed(column.levels, 8)})"
+    return f"{counted(len(column.levels), 'value')} ({listed(column.levels, 8)})"
 
 
 def _first_of_each_spelling(table: Table, by: str, rows: Integers) -> list[int]:
