@@ -118,6 +118,25 @@ def order_lines(rng):
     return [each.assign(quantity=rng.geometric(0.5, len(each))) for each in tables]
 
 
+def uncoupled(rng):
+    """Three busy days a side. Two columns correlate by 0.8 in the reference only."""
+    reference, current = busy_days(rng, 3, rows=170)
+    return reference.eval("x1 = 0.8 * x0 + 0.6 * x1"), current
+
+
+def on_days(days, tables):
+    """The same independent rows, dated evenly over so many days a side."""
+    start = np.datetime64("2024-01-01")
+    return [
+        each.assign(date=start + side * days + np.arange(len(each)) * days // len(each))
+        for side, each in enumerate(tables)
+    ]
+
+
+def shifted_on_days(days, rng):
+    return on_days(days, planted(lambda table, _: table.eval("mass = mass + 400"), rng))
+
+
 # Each scenario makes two tables; then come the columns, if any, that may be named first.
 SCENARIOS = {
     "no change, 50 rows each": (partial(planted, lambda t, _: t, rows=50), ""),
@@ -141,6 +160,8 @@ SCENARIOS = {
     "7 busy days, shift of 1 SD": (partial(busy_days, shift=1.0), "x0"),
     "3 busy days, shift of 1 SD": (partial(busy_days, days=3, shift=1.0), "x0"),
     "3 busy days, shift of 2 SD": (partial(busy_days, days=3, shift=2.0), "x0"),
+    "3 busy days, broken correlation": (uncoupled, "x0 x1"),
+    **{f"{n} calm days, shift of 0.5 SD": (partial(shifted_on_days, n), "mass") for n in (2, 3)},
     "20 busy days against 1, shift of 1.5 SD": (
         partial(busy_days, days=20, later=1, shift=1.5),
         "x0",

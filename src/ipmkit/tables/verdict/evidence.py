@@ -123,6 +123,7 @@ def _beyond_days(
     large = np.array([each.effects for each in columns]) >= settings.min_effect
     differ = (large & (evidence.pvalues <= settings.alpha)).any()
     if joint and not (joint_pvalue <= settings.alpha and len(joint.new_rows(rng, threads))):
+        differ |= joint_pvalue <= settings.alpha and joint.finding.effect() >= settings.min_effect
         joint_pvalue = max(joint_pvalue, joint.beyond_days(test))
     return replace(
         evidence,

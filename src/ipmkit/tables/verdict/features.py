@@ -33,6 +33,15 @@ class Features:
         sources = self._sources if chosen is None else [self._sources[each] for each in chosen]
         return np.array([feature.take(codes.take(rows)) for codes, feature in sources]).T
 
+    def offsets(self, groups: Integers, chosen: Sequence[int]) -> Floats:
+        """Groups by features: a group's mean less that of all rows, or 0 if not ``chosen``."""
+        sizes = np.bincount(groups)
+        offsets = np.zeros((len(sizes), len(self.names)))
+        for each in chosen:
+            [values] = self.points(np.arange(len(groups)), [each]).T
+            offsets[:, each] = np.bincount(groups, values - values.mean()) / sizes
+        return offsets
+
     def whitened(self, rows: int, rng: np.random.Generator) -> Points:
         """The numeric features with their correlations undone, so a row that defies them is far."""
         pilot = self.points(rng.choice(rows, min(rows, PILOT_ROWS), replace=False), self.numeric)

@@ -79,12 +79,16 @@ class Joint:
 
     def beyond_days(self, test: FewDays) -> float:
         """The witness's p-value between days. It may have been fitted to their ups and downs."""
-        rows = np.arange(sum(self.sizes))
-        scores = [self.row_scores(each) for each in np.split(rows, range(CHUNK, len(rows), CHUNK))]
-        if not set(self.columns) & set(test.restless):
-            return test.pvalue(np.concatenate(scores))
-        restless = sum(name in test.restless for name in self.features.names)
-        return min(2 * test.pvalue(np.concatenate(scores), fitted=restless), 1)
+        day, features = test.days.of_row, self.features
+        # A relation shows within each day, where the ups and downs of numbers cannot feign one.
+        levelled = [] if self.finding.view == "mean" else features.numeric
+        offsets = features.offsets(day, levelled)
+        chunks = np.split(np.arange(len(day)), range(CHUNK, len(day), CHUNK))
+        scores = np.concatenate([self.row_scores(rows, offsets[day[rows]]) for rows in chunks])
+        restless = [name for name in np.delete(features.names, levelled) if name in test.restless]
+        if not {*self.columns} & {*restless}:
+            return test.pvalue(scores)
+        return min(2 * test.pvalue(scores, fitted=len(restless)), 1)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -95,8 +99,8 @@ class Joint:
             names += link.names if link else ()
         return tuple(dict.fromkeys(names))
 
-    def row_scores(self, rows: Integers) -> Floats:
-        return np.tanh(-self.finding.witness.score(self.features.points(rows)) / 2)
+    def row_scores(self, rows: Integers, offsets: Floats | float = 0.0) -> Floats:
+        return np.tanh(-self.finding.witness.score(self.features.points(rows) - offsets) / 2)
 
     def sentence(self) -> str:
         columns = self.columns

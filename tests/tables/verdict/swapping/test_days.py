@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import ipmkit
-from benchmarks.studies.table_verdicts import busy_days
+from benchmarks.studies.table_verdicts import busy_days, shifted_on_days, uncoupled
 from ipmkit.tables.verdict.swapping.days import Days
 from tests.support.mixed_tables import pair
 
@@ -52,3 +52,25 @@ def test_restless_columns_hide_no_change_in_the_calm_ones(column, value):
     )
     current.loc[::6, column] = value
     assert ipmkit.compare(reference, current)[column].changed
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_broken_correlation_shows_through_the_days_ups_and_downs(seed):
+    result = ipmkit.compare(*uncoupled(np.random.default_rng(seed)))
+    assert result.changed
+    assert {"x0", "x1"} <= {*result.joint.columns}
+
+
+def test_a_joint_change_that_two_days_cannot_confirm_is_not_called_no_change():
+    for seed in range(8):
+        reference, current = busy_days(np.random.default_rng(seed), 2, rows=170)
+        tables = [reference.eval("x1 = 0.8 * x0 + 0.6 * x1"), current]
+        # With each table on the same mean and spread, no column differs alone.
+        for table in tables:
+            table[["x0", "x1", "x2"]] = stats.zscore(table[["x0", "x1", "x2"]])
+        assert ipmkit.compare(*tables).changed is not False
+
+
+@pytest.mark.parametrize("seed", [21])
+def test_a_hint_of_restless_days_in_one_of_many_columns_hides_no_shift(seed):
+    assert ipmkit.compare(*shifted_on_days(2, np.random.default_rng(seed)))["mass"].changed

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -115,7 +115,9 @@ class FewDays:
         # Only the columns that moved can raise an alarm, so the rest must not drown them out.
         noise = np.sqrt(sum(1 / side.sum() for side in days.sides(days.sizes)))
         moved = [seen[name] for name, each in columns.items() if each.effect > 2.5 * noise]
-        if not (any_dependence(list(seen.values())) or any_dependence(moved, RESTLESS)):
+        # A test on so few days is weak, and more columns give restless days more ways to show.
+        shows = partial(any_dependence, level=0.05 / np.sqrt(len(seen) or 1))
+        if not (shows(list(seen.values())) or shows(moved, RESTLESS)):
             return None
         restless = (key for key in seen if days.effects(columns[key].cells).evidence > RESTLESS)
         return cls(days, tuple(restless), sum(each.looks for each in seen.values()))

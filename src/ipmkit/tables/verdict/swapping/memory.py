@@ -97,8 +97,8 @@ def _correlations(moments: Floats) -> tuple[Floats, Floats]:
     return products / squares, runs
 
 
-def any_dependence(memories: list[Memory], least: float = SUSPECT) -> bool:
+def any_dependence(memories: list[Memory], least: float = SUSPECT, level: float = 0.05) -> bool:
     """Whether the strongest autocorrelation is more than chance, given how many were looked at."""
     looks = sum(each.looks for each in memories)
-    needed = max(NormalDist().inv_cdf(1 - 0.05 / max(looks, 1)), least)
+    needed = max(NormalDist().inv_cdf(1 - level / max(looks, 1)), least)
     return any(each.evidence > needed for each in memories)
