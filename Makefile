@@ -11,7 +11,7 @@ demo: .venv/with-demo
 	@$(BIN)/python examples/penguins.py
 
 test: .venv/with-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 verify: .venv/with-demo
 	@$(BIN)/ipmkit verify

@@ -10,7 +10,7 @@ from ipmkit.measures.inputs import as_measures
 
 
 def mean(judge, law):
-    return _mean_on_numbers(as_measures(law)[0], law, judge, "judge")
+    return _mean_on_numbers(as_measures(law)[0], law, judge, "judge", threads=1)
 
 
 @pytest.mark.parametrize(
