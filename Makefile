@@ -37,8 +37,7 @@ bench-gpu: .venv-bench/with-gpu-peers
 
 setup-all: .venv/with-test .venv/with-lint .venv/with-browser .venv/with-tensors
 
-.PRECIOUS: %/with-package
-%/with-package: pyproject.toml
+.venv/with-package .venv-bench/with-package: %/with-package: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
 		"ipmkit needs Python 3.11 or later; name one with: make PYTHON=python3.12")'
 	@echo "Setting up $* ..."

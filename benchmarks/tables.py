@@ -56,21 +56,26 @@ def files(rows, columns=20):
 
 
 def command(*arguments, **variables):
-    """Run ipmkit, and return its peak memory in megabytes (Linux)."""
-    process = subprocess.Popen(
+    code = subprocess.call(
         [sys.executable, "-m", "ipmkit", *arguments],
         stdout=subprocess.DEVNULL,
         env=os.environ | variables,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
-        raise AssertionError(f"ipmkit {arguments} exited with {process.returncode}")
-    return usage.ru_maxrss / 1000
+    if code not in (0, 1):
+        raise AssertionError(f"ipmkit {arguments} exited with {code}")
+
+
+def peak_megabytes(*arguments):
+    """By way of a small process, since a child's peak starts at that of its parent."""
+    program = """import resource, subprocess, sys
+assert subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL) in (0, 1)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)"""
+    line = [sys.executable, "-c", program, sys.executable, "-m", "ipmkit", *arguments]
+    return float(subprocess.check_output(line))
 
 
 def ours(rows):
-    return command("compare", *files(rows), "--json")
+    command("compare", *files(rows), "--json")
 
 
 def report(rows, columns):
@@ -99,7 +104,8 @@ def evidently(rows, columns=20, *page):
 def million():
     files(100_000), files(1_000_000)
     small, _ = best_time(partial(ours, 100_000))
-    large, megabytes = best_time(partial(ours, 1_000_000))
+    large, _ = best_time(partial(ours, 1_000_000))
+    megabytes = peak_megabytes("compare", *files(1_000_000), "--json")
     return f"{large:.1f} s, {large / small:.1f} times as long, {megabytes:,.0f} MB"
 
 
