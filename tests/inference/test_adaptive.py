@@ -127,7 +127,6 @@ def test_units_origin_and_precision_do_not_matter(recode):
         (np.ones((30, 2)), np.ones((40, 2))),
         ([0] * 50 + [1], [0] * 60),
         ([*range(40), 1.7e308], [*range(40), -1.7e308]),
-        (np.eye(300)[:5], np.eye(300)[5:9]),
     ],
 )
 def test_degenerate_samples_raise_no_alarm(x, y):
@@ -135,6 +134,15 @@ def test_degenerate_samples_raise_no_alarm(x, y):
     assert result.pvalue > 0.05
     assert np.isfinite([result.statistic, result.effect, *result.witness(x)]).all()
     assert len(result.columns) <= 10
+
+
+@pytest.mark.parametrize(("n", "m"), [(5, 4), (40, 40)])
+def test_rounding_is_no_evidence_where_all_splits_have_the_same_means(n, m):
+    result = two_sample_test(*np.split(np.eye(300)[: n + m], [n]), rng=0)
+    calibration = result.finding.calibration
+    moments = [view.name in ("mean", "spread") for _, view in calibration.views]
+    assert any(moments) and not calibration.view_scores[moments].any()
+    assert np.isfinite([result.statistic, result.effect]).all() and len(result.columns) <= 10
 
 
 def test_a_code_for_missing_values_does_not_set_the_scale():

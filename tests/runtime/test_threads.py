@@ -1,10 +1,12 @@
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import threadpoolctl
 
-from ipmkit.runtime.threads import checkpoint, in_order, thread_count
+from ipmkit.runtime.threads import checkpoint, in_order, single_threaded_blas, thread_count
 
 
 @pytest.mark.parametrize(("threads", "tasks", "left"), [(1, 3, 1), (7, 1, 7), (7, 3, 1)])
@@ -65,3 +67,19 @@ def test_the_first_error_in_order_is_raised_whichever_comes_first_in_time():
 
     with pytest.raises(ValueError, match="task 0"):
         list(in_order(fail, range(2), 2))
+
+
+def test_any_thread_can_hold_blas_to_one_thread_and_any_other_can_free_it():
+    def counts():
+        libraries = threadpoolctl.threadpool_info()
+        return [each["num_threads"] for each in libraries if each["user_api"] == "blas"]
+
+    with single_threaded_blas():
+        pass
+    before, first, second = counts(), single_threaded_blas(), single_threaded_blas()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        with second:
+            other.submit(first.__exit__, None, None, None).result()
+            assert 1 in counts() or not before
+        assert counts() == before

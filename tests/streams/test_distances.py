@@ -63,7 +63,8 @@ def test_the_same_bandwidth_and_value_as_in_memory(streamed, kind):
     x, y = KINDS[kind](rng.normal(size=(2100, 8))), KINDS[kind](rng.normal(0.1, size=(700, 8)))
     ours, theirs = ipmkit.mmd(streamed(x), streamed(y)), ipmkit.mmd(x, y)
     assert ours.bandwidth == theirs.bandwidth
-    assert ours.value == pytest.approx(theirs.value, rel=1e-10)
+    # Some processors round a float32 product by its place in the tile.
+    assert ours.value == pytest.approx(theirs.value, rel=1e-7 if "float" in kind else 1e-10)
 
 
 @pytest.mark.parametrize("row", hard_inputs("mmd2", "energy"))

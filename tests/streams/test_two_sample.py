@@ -20,13 +20,13 @@ def lazy_deal(monkeypatch):
 
 
 @pytest.mark.parametrize("statistic", ["mmd", "energy"])
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_kernel_tests_match_those_in_memory(streamed, statistic, dtype):
+@pytest.mark.parametrize(("dtype", "error"), [("f4", 1e-7), ("f8", 1e-10)])
+def test_kernel_tests_match_those_in_memory(streamed, statistic, dtype, error):
     x, y = X.astype(dtype), Y.astype(dtype)
     ours = ipmkit.two_sample_test(streamed(x), streamed(y), statistic, 99, rng=1)
     theirs = ipmkit.two_sample_test(x, y, statistic, 99, rng=1)
-    assert ours.statistic == pytest.approx(theirs.statistic, rel=1e-10)
-    assert ours.null_distribution == pytest.approx(theirs.null_distribution, rel=1e-8)
+    assert ours.statistic == pytest.approx(theirs.statistic, rel=error)
+    assert ours.null_distribution == pytest.approx(theirs.null_distribution, rel=100 * error)
     assert ours.witness(y[:5]) == pytest.approx(theirs.witness(y[:5]), abs=1e-6)
 
 

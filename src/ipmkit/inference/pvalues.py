@@ -49,7 +49,7 @@ def normal_scores(statistics: Floats) -> Floats:
     body = np.partition(values, kept - 1)
     high, low = body[..., kept - 1 :].max(axis=-1), body.min(axis=-1)
     body[..., kept:] = body[..., kept - 1, None]
-    floor = 1e-9 * np.maximum(high, -low)
+    floor = (1e-4 if statistics.dtype == np.float32 else 1e-9) * np.maximum(high, -low)
     varies = high - low > floor
     mean = body.sum(axis=-1, keepdims=True) / count
     body -= mean

@@ -156,7 +156,7 @@ def single_threaded_blas() -> Iterator[None]:
         for library in _blas("scipy.linalg" in sys.modules):
             if library.filepath not in _limit.before:
                 _limit.before[library.filepath] = library, library.get_num_threads()
-                library.set_num_threads(1)
+                _set_threads(library, 1)
         _limit.holders += 1
     try:
         yield
@@ -164,5 +164,11 @@ def single_threaded_blas() -> Iterator[None]:
         with _limit.lock:
             _limit.holders -= 1
             while _limit.holders == 0 and _limit.before:
-                library, count = _limit.before.popitem()[1]
-                library.set_num_threads(count)
+                _set_threads(*_limit.before.popitem()[1])
+
+
+def _set_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From version 3.8, threadpoolctl would otherwise ignore every other thread's settings.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
