@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ipmkit.measures.probes import centred_probe
+from ipmkit.measures.probes import centred_probe, typical_square
 from ipmkit.runtime.types import Floats
 
 
@@ -34,8 +34,7 @@ class Frame:
 
     def typical_norm(self, scales: Floats) -> float:
         """The squared distance of an ordinary scaled row from the centre."""
-        scaled = self.offsets * scales
-        return float(sorted(np.vecdot(scaled, scaled).tolist())[len(scaled) // 2])
+        return typical_square(self.offsets * scales)
 
 
 def unit_of(samples: Sequence[Any]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ipmkit.engine.frame import unit_of
 from ipmkit.kernels.polynomial import Polynomial
-from ipmkit.measures.probes import probe_rows
+from ipmkit.measures.probes import probe_rows, typical_square
 from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.threads import in_order, thread_count
 from ipmkit.runtime.types import Floats
@@ -35,7 +35,7 @@ def unit_for(term: Polynomial, points: Floats) -> tuple[float, float]:
     """A unit in which fourth powers stay in range, and an ordinary row's squared distance."""
     offsets = probe_rows(points, 7) - term.anchor
     with np.errstate(all="ignore"):
-        typical = float(np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2])
+        typical = typical_square(offsets)
     if ORDINARY**-2 < typical < ORDINARY**2:
         return 1.0, typical
     probe = probe_rows(points, 256)

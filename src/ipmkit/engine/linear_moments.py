@@ -24,7 +24,7 @@ from ipmkit.engine.grams import (
 )
 from ipmkit.engine.moments import Blend, Moments
 from ipmkit.kernels.polynomial import Polynomial
-from ipmkit.measures.probes import probe_rows
+from ipmkit.measures.probes import probe_rows, typical_square
 from ipmkit.runtime.cuts import cuts
 from ipmkit.runtime.threads import single_threaded_blas
 from ipmkit.runtime.types import Floats
@@ -214,7 +214,7 @@ def _keeps_digits(
             return False
         if isinstance(found, TallMoments):  # the rows that gave the anchor may be unlike the rest
             offsets = side.rows(probe_rows(points[1:], 10), ALL) - found.means[k]
-            typical = np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2]
+            typical = typical_square(offsets)
             if np.square(found.means[k]).sum() > 16 * NEAR[np.float32] * typical:
                 return False
     return all(LEAST_SINGLE_PRODUCT < found.products[cell] < np.inf for cell in cells)

@@ -32,6 +32,11 @@ def _spaced(rows: int) -> Integers:
     return np.arange(PROBE_ROWS) * rows // PROBE_ROWS
 
 
+def typical_square(offsets: Floats) -> float:
+    """The median squared length of a few rows."""
+    return float(np.sort(np.vecdot(offsets, offsets))[len(offsets) // 2])
+
+
 def middle_of(x: Floats, y: Floats) -> Floats:
     """A point amid two clouds."""
     return centred_probe((x, y))[0]
